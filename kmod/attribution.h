@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Sums of samples by image, site, object, page, line and cache set. This code
+ * neither locks nor allocates, and also builds in user space, to be measured.
+ */
+#ifndef MEMPERF_ATTRIBUTION_H
+#define MEMPERF_ATTRIBUTION_H
+
+#include <uapi/memperf.h>
+
+#include "table.h"
+
+#define MEMPERF_IS(class) (1U << MEMPERF_CLASS_##class)
+
+/* Facts about a sample that share a word with its classes, but are not counted. */
+#define MEMPERF_SAMPLE_WRITES (1U << MEMPERF_NR_CLASSES)
+#define MEMPERF_SAMPLE_UNMAPPED (2U << MEMPERF_NR_CLASSES) /* the fault found no page */
+
+/* Must outlive its samples, and the first memperf_attribution_forget() after it dies. */
+struct memperf_image_info {
+	struct memperf_image_id id;
+	u64 cookie;
+	bool dead;
+};
+
+/* A sample, with the object that held its address when it was taken. */
+struct memperf_sample {
+	const struct memperf_image_info *image;
+	u64 address;
+	u64 ip;		  /* 0: unknown */
+	u64 object;	  /* its start; 0: none, and the next two are 0 */
+	u64 size_context; /* size << 16 | context */
+	u64 caller;
+	u32 tid;
+	u16 classes;
+	u16 latency; /* cycles */
+};
+
+struct memperf_losses {
+	struct memperf_evicted evicted[MEMPERF_NR_TABLES];
+	u64 forgotten_regions;
+};
+
+struct memperf_attribution {
+	struct memperf_table tables[MEMPERF_NR_TABLES];
+	struct memperf_table history; /* which pages have been seen; outlasts drains */
+	struct memperf_losses losses;
+};
+
+size_t memperf_attribution_bytes(void);
+void memperf_attribution_init(struct memperf_attribution *attribution, void *zeroed);
+void memperf_attribution_add(struct memperf_attribution *attribution,
+			     const struct memperf_sample *sample);
+u32 memperf_attribution_drain(struct memperf_attribution *attribution, enum memperf_table_id id,
+			      u32 *cursor, void *rows, u32 max_rows);
+void memperf_attribution_forget(struct memperf_attribution *attribution);
+
+#endif

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0
+/* In-kernel perf counters. These skip the checks of perf_event_open(), so callers make their own.
+ */
+#include <linux/slab.h>
+
+#include "sampler.h"
+
+static void ignore_sample(struct perf_event *event, struct perf_sample_data *data,
+			  struct pt_regs *regs)
+{
+}
+
+/*
+ * Is the PMU of @attr one of @names, which ends with NULL? Nothing finds a PMU by
+ * name, so the type comes from the client, and is tried on a counter that never runs.
+ */
+int memperf_check_pmu(const struct perf_event_attr *attr, int cpu, struct task_struct *task,
+		      const char *const *names)
+{
+	struct perf_event_attr disabled = *attr;
+	struct perf_event *event;
+	int index;
+
+	if (attr->type != PERF_TYPE_RAW && (attr->type < PERF_TYPE_MAX || attr->type > INT_MAX))
+		return -ENODEV;
+	disabled.disabled = 1;
+	disabled.inherit = 0;
+	event = perf_event_create_kernel_counter(&disabled, cpu, task, ignore_sample, NULL);
+	if (IS_ERR(event))
+		return PTR_ERR(event) == -ENOENT ? -ENODEV : PTR_ERR(event);
+	index = match_string(names, -1, event->pmu->name ?: "");
+	perf_event_release_kernel(event);
+	return index < 0 ? -ENODEV : 0;
+}
+
+/* Count in each of @threads, and in every task that they start. @attr must have inherit set. */
+int memperf_task_counters_start(struct memperf_counter *counter, struct perf_event_attr *attr,
+				const struct memperf_threads *threads,
+				perf_overflow_handler_t handler)
+{
+	int err = -ESRCH;
+
+	counter->perf_events =
+		kcalloc(threads->nr, sizeof(struct perf_event *), GFP_KERNEL_ACCOUNT);
+	if (!counter->perf_events)
+		return -ENOMEM;
+	for (u32 i = 0; i < threads->nr && err == -ESRCH; i++) {
+		struct perf_event *event;
+
+		event = perf_event_create_kernel_counter(attr, -1, threads->tasks[i], handler,
+							 counter);
+		/* ESRCH only says that this thread has just exited. */
+		if (IS_ERR(event))
+			err = PTR_ERR(event);
+		else
+			counter->perf_events[counter->nr_perf_events++] = event;
+	}
+	if (err == -ESRCH && counter->nr_perf_events)
+		return 0;
+	memperf_task_counters_stop(counter);
+	return err;
+}
+
+void memperf_task_counters_stop(struct memperf_counter *counter)
+{
+	while (counter->nr_perf_events)
+		perf_event_release_kernel(counter->perf_events[--counter->nr_perf_events]);
+	kfree(counter->perf_events);
+	counter->perf_events = NULL;
+}
+
+void memperf_task_counters_read_times(struct memperf_counter *counter)
+{
+	counter->enabled_ns = 0;
+	counter->running_ns = 0;
+	for (u32 i = 0; i < counter->nr_perf_events; i++) {
+		u64 enabled, running;
+
+		perf_event_read_value(counter->perf_events[i], &enabled, &running);
+		counter->enabled_ns += enabled;
+		counter->running_ns += running;
+	}
+}
+
+/* Only a task that has the event or a child of it can make another child, so this is final. */
+static bool has_ended(struct perf_event *event)
+{
+	bool ended;
+
+	if (READ_ONCE(event->state) > PERF_EVENT_STATE_EXIT)
+		return false;
+	mutex_lock(&event->child_mutex);
+	ended = list_empty(&event->child_list);
+	mutex_unlock(&event->child_mutex);
+	return ended;
+}
+
+/* Has every task that was counted exited, or been let go at a privileged exec? */
+bool memperf_task_counters_ended(struct memperf_counter *counter)
+{
+	for (u32 i = 0; i < counter->nr_perf_events; i++)
+		if (!has_ended(counter->perf_events[i]))
+			return false;
+	return true;
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Page faults: every one, on any machine. The handler runs in the faulting task, before the fault
+ * is served. */
+#include "session.h"
+
+/* Fault handlers do not nest, so each CPU can keep one. */
+struct fault_memo {
+	u64 session; /* its serial number */
+	u32 image;
+	struct memperf_map_memo map;
+};
+
+static DEFINE_PER_CPU(struct fault_memo, fault_memo);
+
+static struct memperf_map_memo *memo_for(const struct memperf_session *session,
+					 const struct memperf_image *image)
+{
+	struct fault_memo *memo = this_cpu_ptr(&fault_memo);
+
+	if (memo->session != session->serial || memo->image != image->info.id.image)
+		*memo = (struct fault_memo){ session->serial, image->info.id.image };
+	return &memo->map;
+}
+
+/* Return NULL, and count the sample, if the current task cannot be watched. */
+static struct memperf_image *current_image(struct memperf_session *session)
+{
+	struct memperf_image *image = memperf_images_find(&session->images, current->mm);
+
+	if (likely(image))
+		return image;
+	/* With fs.suid_dumpable set to 1, perf lets counters through a privileged exec. */
+	if (!memperf_may_watch(&session->watcher, current, current->mm)) {
+		memperf_count(session, MEMPERF_COUNT_FILTERED);
+		return NULL;
+	}
+	image = memperf_images_add(&session->images, current->mm,
+				   task_tgid_nr_ns(current, session->pid_ns));
+	if (!image)
+		memperf_count(session, MEMPERF_COUNT_DROPPED);
+	return image;
+}
+
+static void record_fault(struct memperf_session *session, u64 address, u64 now_ns)
+{
+	struct memperf_sample sample = { .address = address, .classes = MEMPERF_IS(FAULT) };
+	struct memperf_image *image;
+
+	memperf_count(session, MEMPERF_COUNT_SEEN);
+	if (!address || address >= TASK_SIZE_MAX || !current->mm) {
+		memperf_count(session, MEMPERF_COUNT_FILTERED);
+		return;
+	}
+	image = current_image(session);
+	if (!image)
+		return;
+	/* Tells a page that was given back from one that is copied on write or swapped in. */
+	if (memperf_target_page_state(address) == MEMPERF_PAGE_UNMAPPED)
+		sample.classes |= MEMPERF_SAMPLE_UNMAPPED;
+	memperf_submit(session, image, memo_for(session, image), &sample, now_ns);
+}
+
+static void handle_fault(struct perf_event *event, struct perf_sample_data *data,
+			 struct pt_regs *regs)
+{
+	struct memperf_counter *counter = event->overflow_handler_context;
+	unsigned long flags;
+	u64 now_ns;
+
+	local_irq_save(flags);
+	now_ns = memperf_handler_enter();
+	record_fault(counter->session, data->sample_flags & PERF_SAMPLE_ADDR ? data->addr : 0,
+		     now_ns);
+	memperf_handler_exit(now_ns);
+	local_irq_restore(flags);
+}
+
+/* Kernel mode is not excluded: read() into a fresh buffer faults there. */
+static int faults_start(struct memperf_counter *counter, const struct memperf_threads *threads)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_PAGE_FAULTS,
+		.sample_period = 1, /* which perf never throttles */
+		.sample_type = PERF_SAMPLE_ADDR,
+		.inherit = 1,
+	};
+
+	return memperf_task_counters_start(counter, &attr, threads, handle_fault);
+}
+
+static void faults_stop(struct memperf_counter *counter)
+{
+	memperf_task_counters_stop(counter);
+	/* Older kernels can release a software event while its handler runs. */
+	synchronize_rcu();
+}
+
+struct memperf_sampler memperf_fault_sampler = {
+	.start = faults_start,
+	.stop = faults_stop,
+	.read_times = memperf_task_counters_read_times,
+};

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Per-CPU rings that carry a session's samples from the handlers to the worker.
+ * An NMI may interrupt a fault handler, so a ring has several producers, but
+ * all on one CPU. There is one consumer at a time.
+ */
+#ifndef MEMPERF_QUEUE_H
+#define MEMPERF_QUEUE_H
+
+#include <linux/irq_work.h>
+#include <linux/workqueue.h>
+
+#include "attribution.h"
+
+struct memperf_queue {
+	struct memperf_ring __percpu *rings;
+	struct memperf_entry *entries; /* of all the rings */
+	u32 ring_size;		       /* entries; a power of two */
+	struct irq_work kick;
+	struct work_struct *consumer;
+};
+
+extern struct workqueue_struct *memperf_workqueue;
+
+int memperf_queue_init(struct memperf_queue *queue, struct work_struct *consumer);
+void memperf_queue_destroy(struct memperf_queue *queue);
+bool memperf_queue_push(struct memperf_queue *queue, const struct memperf_sample *sample,
+			u64 now_ns);
+void memperf_queue_consume(struct memperf_queue *queue, struct memperf_attribution *attribution);
+
+#endif

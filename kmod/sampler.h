@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The sources of samples, and what they have in common. */
+#ifndef MEMPERF_SAMPLER_H
+#define MEMPERF_SAMPLER_H
+
+#include <linux/netlink.h>
+#include <linux/perf_event.h>
+
+#include "attribution.h"
+#include "image.h"
+#include "stats.h"
+#include "target.h"
+
+/* The threads that a process has when its session opens. */
+struct memperf_threads {
+	u32 nr;
+	struct task_struct *tasks[MEMPERF_MAX_THREADS];
+};
+
+/* One event of one session. */
+struct memperf_counter {
+	struct memperf_session *session;
+	struct memperf_sampler *sampler;
+	struct memperf_event event; /* as asked for; then with the period and config in effect */
+	bool running;
+	int error;
+	u64 enabled_ns; /* as last read */
+	u64 running_ns;
+
+	/* Samplers that count per task. */
+	struct perf_event **perf_events;
+	u32 nr_perf_events;
+	/* PEBS: the classes that every sample has, and those that its data source may add. */
+	u32 own_classes;
+	u32 source_classes;
+	/* IBS */
+	struct list_head listener;
+	u64 enabled_before_ns;
+	u64 running_before_ns;
+};
+
+/* All of these may sleep. */
+struct memperf_sampler {
+	/* Refuse a malformed event. Has no effect. */
+	int (*check)(const struct memperf_event *event, struct netlink_ext_ack *extack);
+	int (*start)(struct memperf_counter *counter, const struct memperf_threads *threads);
+	/* No handler runs for the counter once this returns. */
+	void (*stop)(struct memperf_counter *counter);
+	void (*read_times)(struct memperf_counter *counter);
+	atomic_t nr_running;
+};
+
+extern struct memperf_sampler memperf_fault_sampler;
+extern struct memperf_sampler memperf_ibs_sampler;
+extern struct memperf_sampler memperf_pebs_sampler;
+
+/* counter.c */
+int memperf_check_pmu(const struct perf_event_attr *attr, int cpu, struct task_struct *task,
+		      const char *const *names);
+int memperf_task_counters_start(struct memperf_counter *counter, struct perf_event_attr *attr,
+				const struct memperf_threads *threads,
+				perf_overflow_handler_t handler);
+void memperf_task_counters_stop(struct memperf_counter *counter);
+void memperf_task_counters_read_times(struct memperf_counter *counter);
+bool memperf_task_counters_ended(struct memperf_counter *counter);
+
+/* sample.c: for handlers, NMI included. */
+void memperf_count(struct memperf_session *session, enum memperf_count which);
+u64 memperf_handler_enter(void);
+void memperf_handler_exit(u64 entered_ns);
+bool memperf_read_hardware_sample(const struct perf_sample_data *data, struct pt_regs *regs,
+				  struct memperf_sample *sample);
+void memperf_read_latency(const struct perf_sample_data *data, struct memperf_sample *sample);
+void memperf_submit(struct memperf_session *session, struct memperf_image *image,
+		    struct memperf_map_memo *memo, struct memperf_sample *sample, u64 now_ns);
+void memperf_submit_hardware(struct memperf_session *session, struct memperf_image *image,
+			     struct memperf_sample sample, u64 now_ns);
+
+#endif
