@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A core is known by the name that the kernel's driver gives it, so a CPU that
+ * is newer than the kernel gets no events instead of wrong ones.
+ */
+#include "record/pmu_events.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <perfmon/pfmlib.h>
+
+/* Cycles: above an L2 hit on every core, so that samples go to the loads that hurt. */
+#define MIN_LOAD_LATENCY 32
+
+/* The module asks for precise_ip 2; a guest without PEBS offers 0. */
+#define PRECISE_LEVEL 2
+
+#define EVENT_AND_UMASK 0xffff
+
+/* Samples all stores, but says only whether they hit L1. */
+#define ALL_STORES 0x82d0
+
+struct pebs_event {
+	enum memperf_role role;
+	const char *name; /* libpfm4's; NULL where 4.13 lacks the event or gets it wrong */
+	__u32 config;	  /* for a CPU that libpfm4 does not know; 0 where it knows them all */
+};
+
+/* No list needs more counters than its cores have: taking turns would cost interrupts. */
+static const struct pebs_event haswell[] = {
+	{ MEMPERF_ROLE_LOADS, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32", 0 },
+	{ MEMPERF_ROLE_STORES, "MEM_UOPS_RETIRED:ALL_STORES", 0 },
+	{ MEMPERF_ROLE_HITM, "MEM_LOAD_UOPS_L3_HIT_RETIRED:XSNP_HITM", 0 },
+	{ MEMPERF_ROLE_LOAD_TLB_MISS, "MEM_UOPS_RETIRED:STLB_MISS_LOADS", 0 },
+	{},
+};
+
+static const struct pebs_event skylake[] = {
+	{ MEMPERF_ROLE_LOADS, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32", 0 },
+	{ MEMPERF_ROLE_STORES, "MEM_INST_RETIRED:ALL_STORES", 0 },
+	{ MEMPERF_ROLE_HITM, "MEM_LOAD_L3_HIT_RETIRED:XSNP_HITM", 0 },
+	{ MEMPERF_ROLE_LOAD_TLB_MISS, "MEM_INST_RETIRED:STLB_MISS_LOADS", 0 },
+	{},
+};
+
+/* Load latency has counters of its own from here on, which leaves room for a fifth event. */
+static const struct pebs_event icelake[] = {
+	{ MEMPERF_ROLE_LOADS, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32", 0 },
+	{ MEMPERF_ROLE_STORES, "MEM_INST_RETIRED:ALL_STORES", 0 },
+	{ MEMPERF_ROLE_HITM, "MEM_LOAD_L3_HIT_RETIRED:XSNP_HITM", 0 },
+	{ MEMPERF_ROLE_LOAD_TLB_MISS, "MEM_INST_RETIRED:STLB_MISS_LOADS", 0 },
+	{ MEMPERF_ROLE_STORE_TLB_MISS, "MEM_INST_RETIRED:STLB_MISS_STORES", 0 },
+	{},
+};
+
+/*
+ * Sapphire and Emerald Rapids, and Alder and Raptor Lake, refuse load latency
+ * outside a group, so L3 misses have their own event. STORE_SAMPLE reports TLB
+ * misses itself; libpfm4 encodes it as 0x03cd.
+ */
+static const struct pebs_event golden_cove[] = {
+	{ MEMPERF_ROLE_LOADS, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32", 0x01cd },
+	{ MEMPERF_ROLE_STORES, NULL, 0x02cd },
+	{ MEMPERF_ROLE_HITM, "MEM_LOAD_L3_HIT_RETIRED:XSNP_FWD", 0x04d2 },
+	{ MEMPERF_ROLE_LOAD_TLB_MISS, "MEM_INST_RETIRED:STLB_MISS_LOADS", 0x11d0 },
+	{ MEMPERF_ROLE_L3_MISS, "MEM_LOAD_RETIRED:L3_MISS", 0x20d1 },
+	{},
+};
+
+static const struct pebs_event lion_cove[] = {
+	{ MEMPERF_ROLE_LOADS, NULL, 0x01cd },
+	{ MEMPERF_ROLE_STORES, NULL, 0x02cd },
+	{},
+};
+
+static const struct pebs_event gracemont[] = {
+	{ MEMPERF_ROLE_LOADS, NULL, 0x05d0 },
+	{ MEMPERF_ROLE_STORES, NULL, 0x06d0 },
+	{},
+};
+
+static const struct {
+	const char *pmu;
+	const char *name; /* caps/pmu_name */
+	const struct pebs_event *events;
+} cores[] = {
+	{ "cpu", "haswell", haswell },
+	{ "cpu", "broadwell", haswell },
+	{ "cpu", "skylake", skylake },
+	{ "cpu", "icelake", icelake },
+	{ "cpu", "sapphire_rapids", golden_cove },
+	{ "cpu", "granite_rapids", golden_cove },
+	{ "cpu", "gracemont", gracemont },
+	{ "cpu", "crestmont", gracemont },
+	{ "cpu_core", "alderlake_hybrid", golden_cove },
+	{ "cpu_atom", "alderlake_hybrid", gracemont },
+	{ "cpu_core", "meteorlake_hybrid", golden_cove },
+	{ "cpu_atom", "meteorlake_hybrid", gracemont },
+	{ "cpu_core", "lunarlake_hybrid", lion_cove },
+	{ "cpu_atom", "lunarlake_hybrid", gracemont },
+	{},
+};
+
+struct word {
+	char text[64];
+};
+
+/* Empty if there is no such file. */
+static struct word read_word(const char *devices, const char *pmu, const char *name)
+{
+	struct word word = {};
+	char path[PATH_MAX];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/%s/%s", devices, pmu, name);
+	file = fopen(path, "re");
+	if (!file)
+		return word;
+	if (fscanf(file, "%63s", word.text) != 1)
+		word.text[0] = '\0';
+	fclose(file);
+	return word;
+}
+
+static __u32 read_number(const char *devices, const char *pmu, const char *name)
+{
+	struct word word = read_word(devices, pmu, name);
+
+	return strtoul(word.text, NULL, 10);
+}
+
+static __u32 encode(const struct pebs_event *event)
+{
+	uint64_t codes[4];
+	pfm_pmu_encode_arg_t arg = { .codes = codes, .count = 4, .size = sizeof(arg) };
+
+	if (!event->name || pfm_get_os_event_encoding(event->name, PFM_PLM3, PFM_OS_NONE, &arg))
+		return event->config;
+	return codes[0] & EVENT_AND_UMASK;
+}
+
+static void add_event(struct module_session *session, enum memperf_role role, __u32 pmu_type,
+		      __u32 config)
+{
+	session->events[session->nr_events++] = (struct memperf_event){
+		.role = role,
+		.flags = MEMPERF_EVENT_OPTIONAL,
+		.pmu_type = pmu_type,
+		.config = config,
+		.min_latency = role == MEMPERF_ROLE_LOADS ? MIN_LOAD_LATENCY : 0,
+	};
+}
+
+static void add_pebs(struct module_session *session, __u32 pmu_type, const struct pebs_event *event)
+{
+	/* If this fails, so does every encoding. */
+	pfm_initialize();
+	for (; event->name || event->config; event++) {
+		__u32 config = encode(event);
+
+		if (config)
+			add_event(session, event->role, pmu_type, config);
+	}
+	pfm_terminate();
+}
+
+void pmu_choose_events(const char *devices, struct module_session *session)
+{
+	__u32 ibs_type = read_number(devices, "ibs_op", "type");
+
+	memset(session, 0, sizeof(*session));
+	/* The same on every Zen. Counting cycles would favour the ops that follow a stall. */
+	if (ibs_type) {
+		add_event(session, MEMPERF_ROLE_IBS_OP, ibs_type, MEMPERF_IBS_COUNT_OPS);
+		return;
+	}
+	for (int i = 0; cores[i].pmu; i++) {
+		const char *pmu = cores[i].pmu;
+		struct word name = read_word(devices, pmu, "caps/pmu_name");
+
+		if (!strcmp(name.text, cores[i].name) &&
+		    read_number(devices, pmu, "caps/max_precise") >= PRECISE_LEVEL)
+			add_pebs(session, read_number(devices, pmu, "type"), cores[i].events);
+	}
+}
+
+int pmu_start_best(struct module_client *client, struct module_session *session, pid_t pid)
+{
+	int err = module_open(client);
+
+	if (err)
+		return err;
+	pmu_choose_events(PMU_DEVICES, session);
+	err = module_start(client, session, pid);
+	if (err)
+		module_close(client);
+	return err;
+}
+
+const char *pmu_backend(const struct module_session *session)
+{
+	for (unsigned int i = 0; i < session->nr_events; i++)
+		if (!session->states[i].error)
+			return session->events[i].role == MEMPERF_ROLE_IBS_OP ? "ibs" : "pebs";
+	return "faults";
+}
+
+static bool event_measures(const struct memperf_event *event, enum memperf_class class)
+{
+	if (class == MEMPERF_CLASS_FIRST_SAMPLE)
+		return true;
+	switch (event->role) {
+	case MEMPERF_ROLE_IBS_OP:
+		return true;
+	case MEMPERF_ROLE_LOADS:
+		return class != MEMPERF_CLASS_STORE;
+	case MEMPERF_ROLE_STORES:
+		return class == MEMPERF_CLASS_STORE || class == MEMPERF_CLASS_L1_MISS ||
+		       (class == MEMPERF_CLASS_TLB_MISS && event->config != ALL_STORES);
+	case MEMPERF_ROLE_L1_MISS:
+		return class == MEMPERF_CLASS_L1_MISS;
+	case MEMPERF_ROLE_L2_MISS:
+		return class == MEMPERF_CLASS_L2_MISS;
+	case MEMPERF_ROLE_L3_MISS:
+		return class == MEMPERF_CLASS_L3_MISS;
+	case MEMPERF_ROLE_HITM:
+		return class == MEMPERF_CLASS_HITM;
+	default:
+		return class == MEMPERF_CLASS_TLB_MISS;
+	}
+}
+
+bool pmu_measures(const struct module_session *session, enum memperf_class class)
+{
+	if (class == MEMPERF_CLASS_FAULT || class == MEMPERF_CLASS_FIRST_FAULT ||
+	    class == MEMPERF_CLASS_REFAULT)
+		return true;
+	for (unsigned int i = 0; i < session->nr_events; i++)
+		if (!session->states[i].error && event_measures(&session->events[i], class))
+			return true;
+	return false;
+}
+
+const char *pmu_explain(const struct module_session *session)
+{
+	if (strcmp(pmu_backend(session), "faults") != 0)
+		return NULL;
+	if (!session->nr_events)
+		return "the kernel offers no AMD IBS and no Intel PEBS that memperf knows: virtual machines seldom do, so use bare metal, with a kernel newer than the CPU";
+	if (session->states[0].error == EACCES)
+		return "the kernel denied the hardware events: check its security module's rules for perf_event";
+	return "the PMU's driver refused every hardware event: memperf doctor lists its answers";
+}

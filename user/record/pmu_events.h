@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which hardware events to ask of memperf.ko on this machine. */
+#ifndef MEMPERF_PMU_EVENTS_H
+#define MEMPERF_PMU_EVENTS_H
+
+#include <stdbool.h>
+
+#include "record/module_client.h"
+
+#define PMU_DEVICES "/sys/bus/event_source/devices"
+
+/*
+ * Fills in the session's events from the PMUs under @devices. All are optional
+ * and have the module's default periods. There are none without IBS or PEBS.
+ */
+void pmu_choose_events(const char *devices, struct module_session *session);
+
+/*
+ * Opens @client and starts the richest session available on @pid. On failure the
+ * client is closed, and module_explain() says why.
+ */
+int pmu_start_best(struct module_client *client, struct module_session *session, pid_t pid);
+
+/* "ibs", "pebs" or "faults", from the events that did start. */
+const char *pmu_backend(const struct module_session *session);
+
+/* Whether a started session counts @class: if not, its zeros mean "not measured". */
+bool pmu_measures(const struct module_session *session, enum memperf_class class);
+
+/* One sentence on why a started session has page faults only; NULL if it has more. */
+const char *pmu_explain(const struct module_session *session);
+
+#endif
