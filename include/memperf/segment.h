@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The memory that one process image shares with the recorder.
+ *
+ * The agent creates a segment after each exec and fork and sends it to the
+ * recorder's socket, so what it holds outlives the process. The agent writes
+ * every field unless a comment says otherwise. The program can overwrite any
+ * of them, so the recorder checks each value that it uses.
+ */
+#ifndef MEMPERF_SEGMENT_H
+#define MEMPERF_SEGMENT_H
+
+#include <stdint.h>
+
+#include "memperf/calls.h"
+#include "memperf/object_map.h"
+
+#define SEGMENT_VERSION 1
+
+/* "SOCKET:TOKEN:FILTERS:PROBES", in hexadecimal. */
+#define SESSION_VARIABLE "MEMPERF_SESSION"
+#define SESSION_FORMAT "%lx:%lx:%lx:%lx"
+
+struct session {
+	uint64_t socket; /* ends the recorder's abstract socket address */
+	uint64_t token; /* socket names are public; this is known to the process tree alone */
+	uint64_t nr_filters; /* seccomp filters under which the agent is known to be safe */
+	uint64_t may_probe; /* those filters let mincore() and the like live */
+};
+
+/* Laid out as a struct sockaddr_un. */
+struct session_address {
+	uint16_t family;
+	char name[14];
+	uint64_t socket;
+};
+
+#define SESSION_ADDRESS(session) { AF_UNIX, "\0memperf-agent", (session)->socket }
+
+/* The one message on a connection. It carries the segment's descriptor. */
+struct hello {
+	uint64_t token;
+	uint64_t version;
+};
+
+/*
+ * A thread's state is one of these, or, inside the allocator, a call:
+ * context << 16 | type. CALL_REUSED is not known until the call returns.
+ */
+#define STATE_PROGRAM 0
+#define STATE_AGENT 0x8000
+
+static inline unsigned int state_type(uint32_t state)
+{
+	return (uint16_t)state;
+}
+
+static inline unsigned int state_context(uint32_t state)
+{
+	return state >> 16;
+}
+
+/* Free -> claimed -> live -> exited by the agent; back to free by the recorder. */
+enum slot_use { SLOT_FREE, SLOT_CLAIMED, SLOT_LIVE, SLOT_EXITED };
+
+/* Work that any allocator has to do in calloc() and realloc(), in bytes. */
+struct bulk_bytes {
+	uint64_t zeroed;
+	uint64_t moved;
+	uint64_t grown;
+};
+
+/* What probes of sampled allocations found, scaled up to all allocations. */
+struct probe_totals {
+	double inside_faults; /* taken during calls */
+	double touched_pages; /* absent when a call returned, then touched */
+	double pending_pages; /* absent when a call returned, in blocks not yet freed */
+};
+
+/* A thread's own getrusage(), for those that end between two reads of procfs. */
+struct thread_usage {
+	uint64_t cpu_ns;
+	uint64_t system_ns;
+	uint64_t faults;
+};
+
+struct slot {
+	_Alignas(64) uint32_t state;
+	uint32_t wanted; /* recorder: take a stack when this call next returns */
+	int64_t probe_countdown; /* bytes; the recorder restarts it with each new period */
+	int64_t live_bytes; /* allocated less freed by this thread, so maybe negative */
+	int64_t probe_period; /* recorder: mean bytes between probes */
+	uint64_t probe_work; /* what probing has cost, in probes of a small block */
+	uint32_t wants_probe_stack; /* recorder: take a stack when a probe next finds a fault */
+	uint32_t tid;
+	uint32_t joined; /* a thread was waiting in pthread_join() when this one exited */
+	uint64_t counts[NR_CALL_TYPES];
+	struct bulk_bytes bulk[NR_SIZE_CLASSES][2]; /* serial, parallel */
+	struct probe_totals probes;
+	struct thread_usage usage;
+};
+
+/* Free -> claimed -> full by the agent; back to free by the recorder. */
+enum sample_use { SAMPLE_FREE, SAMPLE_CLAIMED, SAMPLE_FULL };
+
+#define SAMPLE_STACK_BYTES 16384
+
+struct stack_sample {
+	uint32_t tid;
+	uint32_t call;
+	uint32_t from_probe;
+	uint32_t size; /* bytes of @stack */
+	uint64_t ip, sp, bp;
+	uint8_t stack[SAMPLE_STACK_BYTES];
+};
+
+/* The program that a segment belongs to. */
+struct image {
+	char name[64];
+	char allocator[32];
+	char allocator_version[32];
+	char allocator_path[512];
+	char settings[1024]; /* separated by spaces */
+	uint32_t own_malloc; /* the executable defines malloc(), ahead of the agent's */
+	uint32_t can_probe;
+	uint64_t initial_sp; /* differs from procfs's once the process runs another program */
+	uint64_t code_start, code_end; /* all of the agent's code */
+	uint64_t calls_start, calls_end; /* the part that calls the allocator */
+};
+
+#define NR_SLOTS 4096
+#define NR_SAMPLES 16
+
+struct segment {
+	uint32_t pid;
+	uint32_t parent_pid;
+	uint32_t nr_slots; /* none at or past this has been used */
+	uint32_t nr_contexts;
+	uint32_t nr_unseen_threads; /* found no free slot */
+	uint32_t nr_forks;
+	uint64_t cookie; /* names this image to the module */
+	uint64_t peak_resident_bytes; /* 0: not known */
+	struct image image;
+	uint8_t sample_use[NR_SAMPLES];
+	uint8_t slot_use[NR_SLOTS];
+	struct memperf_context contexts[MEMPERF_NR_CONTEXTS];
+	float refaulted_pages[MEMPERF_NR_CONTEXTS]; /* by context, from probes */
+	struct stack_sample samples[NR_SAMPLES];
+	struct slot slots[NR_SLOTS];
+};
+
+#endif

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Follows any call. entry.c has short cuts for the commonest. */
+#include <unwind.h>
+
+#include "agent/calls.h"
+#include "agent/probe.h"
+
+typedef uintptr_t (*any_function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+
+/* The personality routine of every frame that calls the allocator. */
+__attribute__((used, visibility("hidden"))) _Unwind_Reason_Code abandon_call(int version,
+									     _Unwind_Action actions)
+{
+	(void)version;
+	if (actions & _UA_CLEANUP_PHASE && self->slot)
+		set_state(self->slot, STATE_PROGRAM);
+	return _URC_CONTINUE_UNWIND;
+}
+
+static __always_inline uintptr_t call_next(const struct request *request)
+{
+	const uintptr_t *args = request->args;
+
+	return ((any_function)next[request->entry])(args[0], args[1], args[2], args[3], args[4],
+						    args[5]);
+}
+
+/* The thread, now marked as in the agent; NULL if the call is nested or nobody is recording. */
+static struct thread *enter_agent(void)
+{
+	struct thread *thread = likely(self->slot) ? self : thread_attach();
+
+	if (!thread || thread->slot->state != STATE_PROGRAM)
+		return NULL;
+	set_state(thread->slot, STATE_AGENT);
+	return thread;
+}
+
+static struct object forget_block(struct thread *thread, uintptr_t block)
+{
+	struct object object = map_remove(block);
+
+	thread->slot->live_bytes -= (int64_t)object.size;
+	probe_freeing(thread, &object);
+	return object;
+}
+
+static bool remember_block(struct slot *slot, const struct object *object)
+{
+	slot->live_bytes += (int64_t)object->size;
+	return map_insert(object);
+}
+
+static uint32_t freeing_call(const struct thread *thread, const struct object *object,
+			     enum call_kind kind)
+{
+	if (object->context)
+		return free_call(thread, object->context) | call_type(kind, 0);
+	return call_type(kind, SIZE_CLASS_UNKNOWN) | READ_ONCE(call_phase);
+}
+
+static uintptr_t new_block(const struct request *request, uintptr_t result)
+{
+	switch (request->outcome) {
+	case STORES_BLOCK:
+		return (int)result ? 0 : *(uintptr_t *)request->args[0];
+	case RESIZE_RETURNS_SIZE:
+		return result >= request->size ? request->old_block : 0;
+	default:
+		return result;
+	}
+}
+
+static void count_bulk(struct slot *slot, uint32_t call, const struct object *old,
+		       const struct object *new)
+{
+	unsigned int type = state_type(call);
+	struct bulk_bytes *bulk = &slot->bulk[call_type_size_class(type)][!!(type & CALL_PARALLEL)];
+
+	if (call_type_kind(type) == CALL_CALLOC)
+		bulk->zeroed += new->size;
+	if (!old->context)
+		return;
+	if (new->start != old->start)
+		bulk->moved += old->size < new->size ? old->size : new->size;
+	if (new->size > old->size)
+		bulk->grown += new->size - old->size;
+}
+
+/* realloc() returned no block: it either freed the old one or left it alone. */
+static void settle_failed_resize(struct thread *thread, const struct request *request,
+				 const struct object *old)
+{
+	if (!request->size || request->outcome == RESIZE_CONSUMES)
+		thread->slot->counts[state_type(freeing_call(thread, old, CALL_FREE))]++;
+	else if (old->context)
+		remember_block(thread->slot, old);
+}
+
+static __always_inline uintptr_t follow(struct thread *thread, const struct request *request)
+{
+	/* realloc(NULL, n) is malloc(n). */
+	enum call_kind kind = request->kind == CALL_REALLOC && !request->old_block ? CALL_MALLOC :
+										     request->kind;
+	/* A block of no bytes still takes up an address. */
+	size_t size = request->size ?: 1;
+	uint32_t call = context_call(thread, request->caller, size) | call_type(kind, 0) |
+			READ_ONCE(call_phase);
+	struct object new = { .size = size <= MEMPERF_SMALL_MAX ? small_size(size) : size,
+			      .context = state_context(call) };
+	struct slot *slot = thread->slot;
+	struct object old = { 0 };
+	struct probe probe;
+	uintptr_t result;
+
+	if (request->old_block)
+		old = forget_block(thread, request->old_block);
+	probe = probe_before_call(thread, new.size);
+
+	enter_allocator(slot, call);
+	result = call_next(request);
+	set_state(slot, STATE_AGENT);
+
+	probe_after_call(&probe);
+	new.start = new_block(request, result);
+	if (new.start) {
+		bool reused = remember_block(slot, &new);
+
+		slot->counts[state_type(call) | (reused ? CALL_REUSED : 0)]++;
+		count_bulk(slot, call, &old, &new);
+		if (probe.weight)
+			probe_allocated(thread, &probe, &new, reused);
+	} else if (request->old_block) {
+		settle_failed_resize(thread, request, &old);
+	}
+	leave_agent(slot, call);
+	return result;
+}
+
+__calls_allocator uintptr_t follow_alloc(const struct request *request)
+{
+	struct thread *thread;
+
+	/* While it looks for the allocator, the loader calls only malloc() and calloc(). */
+	if (!next_resolve())
+		return request->old_block ? 0 : (uintptr_t)bootstrap_alloc(request->size);
+	thread = enter_agent();
+	return thread ? follow(thread, request) : call_next(request);
+}
+
+__calls_allocator void follow_free(const struct request *request)
+{
+	struct thread *thread;
+	struct object object;
+	uint32_t call;
+
+	if (bootstrap_owns(request->old_block) || !next_resolve())
+		return;
+	/* Exiting threads free NULL, and must not be given a slot for it. */
+	thread = request->old_block ? enter_agent() : NULL;
+	if (!thread) {
+		call_next(request);
+		return;
+	}
+
+	object = forget_block(thread, request->old_block);
+	call = freeing_call(thread, &object, request->kind);
+	thread->slot->counts[state_type(call)]++;
+	enter_allocator(thread->slot, call);
+	call_next(request);
+	set_state(thread->slot, STATE_AGENT);
+	leave_agent(thread->slot, call);
+}
+
+/* Ends a short cut whose allocation failed or needs a new leaf. */
+uintptr_t finish_small_alloc(uintptr_t block, uint32_t call)
+{
+	struct object object = { block, segment->contexts[state_context(call)].size,
+				 state_context(call) };
+	struct slot *slot = self->slot;
+
+	if (block)
+		slot->counts[state_type(call) | (map_insert(&object) ? CALL_REUSED : 0)]++;
+	else
+		slot->live_bytes -= (int64_t)object.size;
+	leave_agent(slot, call);
+	return block;
+}

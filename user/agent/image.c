@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Describes the program and its allocator, without making the allocator start. */
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+
+#include "agent/next.h"
+
+extern void *__libc_stack_end;
+
+#pragma GCC visibility push(hidden)
+extern const char __ehdr_start[], __etext[], __start_allocator_calls[], __stop_allocator_calls[];
+#pragma GCC visibility pop
+
+#define append(buffer, text) append_text(buffer, sizeof(buffer), text)
+#define append_number(buffer, number) append_decimal(buffer, sizeof(buffer), number)
+
+static void append_text(char *buffer, size_t size, const char *text)
+{
+	size_t used = strnlen(buffer, size - 1);
+	size_t length = strnlen(text, size - 1 - used);
+
+	memcpy(buffer + used, text, length);
+	buffer[used + length] = '\0';
+}
+
+static void append_decimal(char *buffer, size_t size, long number)
+{
+	char digits[24] = { 0 };
+	char *first = &digits[sizeof(digits) - 1];
+
+	for (long rest = number; !*first || rest; rest /= 10)
+		*--first = (char)('0' + (rest < 0 ? -(rest % 10) : rest % 10));
+	if (number < 0)
+		*--first = '-';
+	append_text(buffer, size, first);
+}
+
+static const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+static void begin_setting(struct image *image, const char *text)
+{
+	if (image->settings[0])
+		append(image->settings, " ");
+	append(image->settings, text);
+}
+
+static void add_variables(struct image *image, char **envp, const char *prefix)
+{
+	for (; *envp; envp++)
+		if (!strncmp(*envp, prefix, strlen(prefix)))
+			begin_setting(image, *envp);
+}
+
+/* The symbol, if the module that defines malloc() defines it too. */
+static void *allocator_symbol(const Dl_info *allocator, const char *name)
+{
+	void *symbol = global_symbol(name);
+	Dl_info info;
+
+	return symbol && dladdr(symbol, &info) && info.dli_fbase == allocator->dli_fbase ? symbol :
+											   NULL;
+}
+
+static void describe_glibc(struct image *image, char **envp, void *version)
+{
+	append(image->allocator_version, ((const char *(*)(void))version)());
+	add_variables(image, envp, "GLIBC_TUNABLES=");
+	add_variables(image, envp, "MALLOC_ARENA_");
+	add_variables(image, envp, "MALLOC_MMAP_");
+	add_variables(image, envp, "MALLOC_TRIM_");
+	add_variables(image, envp, "MALLOC_TOP_");
+	add_variables(image, envp, "MALLOC_PERTURB_");
+}
+
+/* Asking for its version would start it before it can read its settings. */
+static void describe_jemalloc(struct image *image, char **envp, void *mallctl)
+{
+	const char *const *built_in = global_symbol("malloc_conf");
+
+	(void)mallctl;
+	if (built_in && *built_in) {
+		begin_setting(image, "malloc_conf=");
+		append(image->settings, *built_in);
+	}
+	add_variables(image, envp, "MALLOC_CONF=");
+}
+
+static void describe_tcmalloc(struct image *image, char **envp, void *version)
+{
+	const char *patch = "";
+	int major = 0, minor = 0;
+
+	((const char *(*)(int *, int *, const char **))version)(&major, &minor, &patch);
+	append_number(image->allocator_version, major);
+	append(image->allocator_version, ".");
+	append_number(image->allocator_version, minor);
+	append(image->allocator_version, patch);
+	add_variables(image, envp, "TCMALLOC_");
+}
+
+static void describe_mimalloc(struct image *image, char **envp, void *version)
+{
+	int number = ((int (*)(void))version)();
+	/* 209 is 2.0.9; later releases have two digits for the patch, then for the minor. */
+	int patches = number < 1000 ? 10 : 100;
+	int minors = number < 10000 ? 10 : 100;
+
+	append_number(image->allocator_version, number / patches / minors);
+	append(image->allocator_version, ".");
+	append_number(image->allocator_version, number / patches % minors);
+	append(image->allocator_version, ".");
+	append_number(image->allocator_version, number % patches);
+	add_variables(image, envp, "MIMALLOC_");
+	add_variables(image, envp, "mimalloc_");
+}
+
+static const struct {
+	const char *name;
+	const char *symbol;
+	void (*describe)(struct image *image, char **envp, void *symbol);
+} allocators[] = {
+	{ "glibc", "gnu_get_libc_version", describe_glibc },
+	{ "jemalloc", "mallctl", describe_jemalloc },
+	{ "tcmalloc", "tc_version", describe_tcmalloc },
+	{ "mimalloc", "mi_version", describe_mimalloc },
+};
+
+/* Returns whether the program's malloc() is in the executable. */
+static bool find_allocator(Dl_info *allocator)
+{
+	const Elf64_Sym *symbol = NULL;
+
+	/* An executable that only takes its address has an undefined symbol with a value. */
+	if (dladdr1(global_symbol("malloc"), allocator, (void **)&symbol, RTLD_DL_SYMENT) &&
+	    allocator->dli_fbase != __ehdr_start && symbol && symbol->st_shndx != SHN_UNDEF)
+		return true;
+	dladdr(next[ENTRY_malloc], allocator);
+	return false;
+}
+
+static void describe_allocator(struct image *image, char **envp)
+{
+	Dl_info allocator = { .dli_fname = "" };
+
+	image->own_malloc = find_allocator(&allocator);
+	append(image->allocator_path, allocator.dli_fname);
+	for (size_t i = 0; i < ARRAY_SIZE(allocators); i++) {
+		void *symbol = allocator_symbol(&allocator, allocators[i].symbol);
+
+		if (symbol) {
+			append(image->allocator, allocators[i].name);
+			allocators[i].describe(image, envp, symbol);
+			return;
+		}
+	}
+	append(image->allocator, base_name(allocator.dli_fname));
+}
+
+void image_describe(struct image *image, char **argv, char **envp)
+{
+	append(image->name, argv[0] ? base_name(argv[0]) : "");
+	image->initial_sp = (uintptr_t)__libc_stack_end;
+	image->code_start = (uintptr_t)__ehdr_start;
+	image->code_end = (uintptr_t)__etext;
+	image->calls_start = (uintptr_t)__start_allocator_calls;
+	image->calls_end = (uintptr_t)__stop_allocator_calls;
+	describe_allocator(image, envp);
+}
+
+/* The program's own settings. The other allocators accept these and ignore them. */
+__exported int mallopt(int parameter, int value)
+{
+	static const char *const names[] = {
+		[-M_TRIM_THRESHOLD] = "M_TRIM_THRESHOLD=", [-M_TOP_PAD] = "M_TOP_PAD=",
+		[-M_MMAP_THRESHOLD] = "M_MMAP_THRESHOLD=", [-M_MMAP_MAX] = "M_MMAP_MAX=",
+		[-M_PERTURB] = "M_PERTURB=",		   [-M_ARENA_TEST] = "M_ARENA_TEST=",
+		[-M_ARENA_MAX] = "M_ARENA_MAX=",	   [0] = "M_MXFAST=",
+	};
+	size_t index = parameter == M_MXFAST ? 0 : -(size_t)parameter;
+
+	next_resolve();
+	if (self->slot && parameter && index < ARRAY_SIZE(names) && names[index] &&
+	    !strcmp(segment->image.allocator, "glibc")) {
+		begin_setting(&segment->image, names[index]);
+		append_number(segment->image.settings, value);
+	}
+	return next_libc.mallopt(parameter, value);
+}

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The writing side of the object map. An entry or span belongs to whoever
+ * holds the block, so only new leaves need an atomic operation.
+ */
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "agent/map.h"
+
+struct leaf **directory;
+
+bool map_init(void)
+{
+	directory = map_private(MEMPERF_NR_LEAVES * sizeof(uintptr_t));
+	return directory;
+}
+
+static struct leaf *leaf_of(uintptr_t address)
+{
+	return load_acquire(&directory[memperf_leaf_index(address)]);
+}
+
+static struct leaf *get_leaf(uintptr_t address)
+{
+	struct leaf *leaf = leaf_of(address);
+	int saved_errno;
+
+	if (likely(leaf))
+		return leaf;
+	saved_errno = errno;
+	leaf = map_private(sizeof(*leaf));
+	if (leaf && !try_cmpxchg(&directory[memperf_leaf_index(address)], NULL, leaf))
+		munmap(leaf, sizeof(*leaf));
+	errno = saved_errno;
+	return leaf_of(address);
+}
+
+static uintptr_t first_cell(uintptr_t start, unsigned int level)
+{
+	uintptr_t cell_size = 1UL << MEMPERF_CELL_SHIFT(level);
+
+	return (start + cell_size - 1) & -cell_size;
+}
+
+static unsigned int level_of(size_t size)
+{
+	unsigned int level = MEMPERF_NR_LEVELS - 1;
+
+	while (level && size <= 1UL << MEMPERF_CELL_SHIFT(level))
+		level--;
+	return level;
+}
+
+/* Points the cells of @object at it, or at nothing if @start is 0. */
+static void write_spans(const struct object *object, uintptr_t start)
+{
+	unsigned int level = level_of(object->size);
+	uintptr_t cell_size = 1UL << MEMPERF_CELL_SHIFT(level);
+	uintptr_t cell = first_cell(object->start, level);
+	uintptr_t end = object->start + object->size;
+	uint64_t size_context = object->size << 16 | object->context;
+
+	while (cell < end) {
+		uintptr_t leaf_end = (cell | (MEMPERF_LEAF_BYTES - 1)) + 1;
+		uintptr_t stop = end < leaf_end ? end : leaf_end;
+		struct leaf *leaf = start ? get_leaf(cell) : leaf_of(cell);
+		struct memperf_span *span;
+
+		if (!leaf)
+			return;
+		span = &leaf->map.spans[memperf_span_index(cell, level)];
+		for (; cell < stop; cell += cell_size, span++) {
+			if (start)
+				WRITE_ONCE(span->size_context, size_context);
+			WRITE_ONCE(span->start, start);
+		}
+	}
+}
+
+/* Returns whether a block has started at this address before. */
+bool map_insert(const struct object *object)
+{
+	uint16_t *entry;
+	bool reused;
+
+	if (!get_leaf(object->start))
+		return false;
+	entry = map_entry(object->start);
+	reused = *entry != MEMPERF_ENTRY_UNUSED;
+	if (object->size > MEMPERF_SMALL_MAX)
+		write_spans(object, object->start);
+	WRITE_ONCE(*entry, object->context);
+	return reused;
+}
+
+/* The size of the large block at @start, or 0 if there was no room to record it. */
+static size_t span_size(uintptr_t start)
+{
+	for (unsigned int level = 0; level < MEMPERF_NR_LEVELS; level++) {
+		uintptr_t cell = first_cell(start, level);
+		const struct leaf *leaf = leaf_of(cell);
+		const struct memperf_span *span;
+
+		if (!leaf)
+			continue;
+		span = &leaf->map.spans[memperf_span_index(cell, level)];
+		if (span->start == start)
+			return span->size_context >> 16;
+	}
+	return 0;
+}
+
+struct object map_remove(uintptr_t start)
+{
+	struct object object = { .start = start };
+	uint16_t *entry = map_entry(start);
+
+	if (!entry || *entry < MEMPERF_FIRST_CONTEXT)
+		return object;
+	object.context = *entry;
+	WRITE_ONCE(*entry, MEMPERF_ENTRY_FREED);
+
+	object.size = segment->contexts[object.context].size;
+	if (!object.size) {
+		object.size = span_size(start);
+		write_spans(&object, 0);
+	}
+	return object;
+}
+
+struct probe_note *map_note(uintptr_t start)
+{
+	struct leaf *leaf = leaf_of(start);
+
+	return leaf ? &leaf->notes[(start & (MEMPERF_LEAF_BYTES - 1)) / PAGE_BYTES] : NULL;
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The definitions that the program would have used without the agent. */
+#ifndef AGENT_NEXT_H
+#define AGENT_NEXT_H
+
+#include <malloc.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <unistd.h>
+
+#include "agent/agent.h"
+
+enum entry_point {
+#define ALLOC(name, ...) ENTRY_##name,
+#define HOT_ALLOC ALLOC
+#define STORE ALLOC
+#define RESIZE ALLOC
+#define FREE ALLOC
+#define HOT_FREE ALLOC
+#include "agent/entry_points.h"
+	NR_ENTRY_POINTS
+};
+
+#undef ALLOC
+#undef HOT_ALLOC
+#undef STORE
+#undef RESIZE
+#undef FREE
+#undef HOT_FREE
+
+#pragma GCC visibility push(hidden)
+
+extern void *next[NR_ENTRY_POINTS];
+
+extern struct next_libc {
+	typeof(execve) *execve;
+	typeof(execvpe) *execvpe;
+	typeof(fexecve) *fexecve;
+	typeof(posix_spawn) *posix_spawn;
+	typeof(posix_spawnp) *posix_spawnp;
+	typeof(pthread_join) *pthread_join;
+	typeof(mallopt) *mallopt;
+} next_libc;
+
+extern const char *agent_path;
+
+bool next_resolve(void);
+void *global_symbol(const char *name);
+const char *entry_name(enum entry_point entry);
+
+void *bootstrap_alloc(size_t size);
+bool bootstrap_owns(uintptr_t block);
+
+/* withdraw.c */
+void withdraw_missing_entry_points(void);
+
+#pragma GCC visibility pop
+
+#endif

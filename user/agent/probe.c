@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds out how many page faults fall on the heap, and whose blocks take them.
+ *
+ * Allocations are sampled by the byte. For each, getrusage() gives the faults
+ * inside the call, and mincore() after the call and before the free gives the
+ * pages that the program touched in between. A page belongs to the block that
+ * holds its first byte.
+ */
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "agent/probe.h"
+
+/* mincore() reads about this many pages in the time of one system call. */
+#define PAGES_PER_PROBE_WORK 128
+/* Nothing larger can be allocated, and the countdown must not wrap. */
+#define MAX_PROBED_SIZE (1L << MEMPERF_ADDRESS_BITS)
+
+static long thread_faults(void)
+{
+	struct rusage usage = { 0 };
+	int saved_errno = errno;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	errno = saved_errno;
+	return usage.ru_minflt;
+}
+
+struct probe probe_before_call(struct thread *thread, size_t size)
+{
+	struct slot *slot = thread->slot;
+	int64_t countdown, period, nr_periods;
+
+	if (size > MAX_PROBED_SIZE)
+		return (struct probe){ 0 };
+	countdown = READ_ONCE(slot->probe_countdown) - (int64_t)size;
+	period = READ_ONCE(slot->probe_period);
+	if (likely(countdown >= 0) || period <= 0) {
+		slot->probe_countdown = countdown;
+		return (struct probe){ 0 };
+	}
+
+	/* The last period is stretched or shrunk by up to half, so as not to beat with a loop. */
+	nr_periods = 1 + -countdown / period;
+	slot->probe_countdown = countdown + nr_periods * period - period / 2 +
+				(int64_t)(next_random(&thread->random) * 0x1p-32 * (double)period);
+	if (!may_probe())
+		return (struct probe){ 0 };
+	slot->probe_work++;
+	return (struct probe){
+		.weight = (double)(nr_periods * period) / (double)size,
+		.faults = thread_faults(),
+	};
+}
+
+void probe_after_call(struct probe *probe)
+{
+	if (probe->weight)
+		probe->faults = thread_faults() - probe->faults;
+}
+
+static uintptr_t page_ceil(uintptr_t address)
+{
+	return (address + PAGE_BYTES - 1) / PAGE_BYTES;
+}
+
+static size_t nr_pages(const struct object *object)
+{
+	return page_ceil(object->start + object->size) - page_ceil(object->start);
+}
+
+/* How many of the block's pages in one window are not resident; -1 if that cannot be told. */
+static long count_absent(struct thread *thread, const struct object *object, size_t window)
+{
+	size_t skipped = window * PROBE_WINDOW_PAGES;
+	uintptr_t start = (page_ceil(object->start) + skipped) * PAGE_BYTES;
+	int saved_errno = errno;
+	long nr_absent = 0;
+	size_t nr;
+
+	if (nr_pages(object) <= skipped)
+		return 0;
+	nr = nr_pages(object) - skipped;
+	if (nr > PROBE_WINDOW_PAGES)
+		nr = PROBE_WINDOW_PAGES;
+	if (mincore((void *)start, nr * PAGE_BYTES, thread->residency)) {
+		errno = saved_errno;
+		return -1;
+	}
+	for (size_t page = 0; page < nr; page++)
+		nr_absent += !(thread->residency[page] & 1);
+	thread->slot->probe_work += nr / PAGES_PER_PROBE_WORK;
+	return nr_absent;
+}
+
+/* Threads may race here: the sums only rank call sites. */
+static void blame_context(const struct object *object, double pages)
+{
+	segment->refaulted_pages[object->context] += (float)pages;
+}
+
+/* Looks at one window of a large block and leaves a note for its free. */
+static long probe_large(struct thread *thread, double weight, const struct object *object)
+{
+	size_t nr_windows = (nr_pages(object) - 1) / PROBE_WINDOW_PAGES + 1;
+	struct probe_note *note = map_note(object->start);
+	size_t window = next_random(&thread->random) % nr_windows;
+	long nr_absent;
+
+	if (!note || window > UINT16_MAX)
+		return 0;
+	nr_absent = count_absent(thread, object, window);
+	if (nr_absent <= 0)
+		return 0;
+	*note = (struct probe_note){ (float)(weight * (double)nr_windows), window, nr_absent };
+	thread->slot->probes.pending_pages += note->weight * (double)nr_absent;
+	return nr_absent;
+}
+
+void probe_allocated(struct thread *thread, const struct probe *probe, const struct object *object,
+		     bool reused)
+{
+	struct slot *slot = thread->slot;
+	double pages = probe->weight * (double)probe->faults;
+	bool absent;
+
+	slot->probes.inside_faults += pages;
+	if (object->size > PAGE_BYTES) {
+		absent = probe_large(thread, probe->weight, object) > 0;
+	} else {
+		/* Nobody allocates a small block to leave it untouched. */
+		absent = count_absent(thread, object, 0) > 0;
+		slot->probes.touched_pages += absent * probe->weight;
+		pages += absent * probe->weight;
+	}
+	/* At a new address, it is most likely the first touch. */
+	if (reused)
+		blame_context(object, pages);
+	if ((absent || probe->faults) && READ_ONCE(slot->wants_probe_stack))
+		stack_sample(slot, object->context << 16, true);
+}
+
+void probe_freeing(struct thread *thread, const struct object *object)
+{
+	struct probe_note *note = object->size > PAGE_BYTES ? map_note(object->start) : NULL;
+	long nr_absent;
+
+	if (likely(!note || !note->weight))
+		return;
+	nr_absent = may_probe() ? count_absent(thread, object, note->window) : -1;
+	if (nr_absent >= 0 && nr_absent < note->nr_absent) {
+		double pages = note->weight * (double)(note->nr_absent - nr_absent);
+
+		thread->slot->probes.touched_pages += pages;
+		blame_context(object, pages);
+	}
+	thread->slot->probes.pending_pages -= note->weight * (double)note->nr_absent;
+	note->weight = 0;
+}
