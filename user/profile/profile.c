@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A profile in memory. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "profile/schema.h"
+
+void *table_append(struct table *table, size_t row_size)
+{
+	if (table->nr == table->capacity) {
+		table->capacity = table->capacity ? table->capacity * 2 : 4;
+		table->rows = xrealloc(table->rows, table->capacity * row_size);
+	}
+	return memset((char *)table->rows + table->nr++ * row_size, 0, row_size);
+}
+
+/* A copy that lives as long as @profile. @text need not be terminated. */
+const char *profile_string(struct profile *profile, const char *text, size_t max_length)
+{
+	char *copy;
+
+	if (!text)
+		return NULL;
+	copy = xstrndup(text, strnlen(text, max_length));
+	*add_row(&profile->strings) = copy;
+	return copy;
+}
+
+void profile_free(struct profile *profile)
+{
+	for_each_row(string, &profile->strings)
+		free(*string);
+	free(profile->strings.rows);
+	for (const struct schema *schema = schemas; schema->name; schema++)
+		free(schema_table(schema, profile)->rows);
+	memset(profile, 0, sizeof(*profile));
+}
+
+/* Code that allocates for its callers, and that nobody can be told to change. */
+bool is_runtime_library(const char *path)
+{
+	static const char *const prefixes[] = { "libc.so",	"libc-2",  "libstdc++.", "libc++.",
+						"libc++abi.", "ld-linux" };
+	const char *name = lbasename(path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}

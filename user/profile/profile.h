@@ -1,0 +1,239 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A profile: what was observed in one run, and no conclusions. Each array is a
+ * table of the file; Documentation/profile.md describes the columns. Rows name
+ * each other by index.
+ */
+#ifndef PROFILE_PROFILE_H
+#define PROFILE_PROFILE_H
+
+#include <libiberty/libiberty.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "memperf/calls.h"
+#include "memperf/compiler.h"
+
+/* No such row, or not measured: NULL in the file. */
+#define NONE (-1)
+
+enum timer_mode { TIMER_OFF, TIMER_USER, TIMER_KERNEL, NR_TIMER_MODES };
+
+struct run_row {
+	const char *memperf_version;
+	int64_t started; /* seconds since the epoch */
+	int64_t wall_ns;
+	int64_t wait_status; /* NONE until the command has ended */
+	int64_t nr_cpus;
+	const char *thp_mode;
+	int64_t nr_polls;
+	double poll_ns_squared; /* summed over the gaps between polls */
+	int64_t timer_mode;
+	int64_t timer_period_ns;
+	const char *timer_missing; /* why, and how to get it */
+};
+
+/* What things cost on the machine, in nanoseconds. */
+struct calibration_row {
+	double call_ns; /* served from a thread's own free list */
+	double carve_ns; /* cutting a block from new memory */
+	double shared_call_ns; /* served from a locked tree */
+	double line_transfer_ns; /* a cache line moving between cores */
+	double fault_ns;
+	double release_ns; /* unmapping one resident page */
+	double zero_ns_per_byte;
+	double copy_ns_per_byte;
+};
+
+struct argument_row {
+	const char *text;
+};
+
+/* One program in one process: exec() starts a new row. */
+struct process_row {
+	int64_t pid; /* NONE: the sum of all that came after the table was full */
+	int64_t parent;
+	const char *name;
+	const char *allocator; /* NULL: it ran without the agent */
+	const char *allocator_version;
+	const char *settings;
+	int64_t own_malloc;
+	int64_t probed;
+	int64_t peak_resident_bytes;
+	int64_t peak_live_bytes;
+	double pending_pages;
+	int64_t nr_forks;
+	int64_t nr_unseen_threads;
+	int64_t nr_contexts;
+};
+
+enum thread_ending {
+	ENDED_WITH_PROCESS, /* or was not seen to end otherwise */
+	ENDED_JOINED, /* while another waited in pthread_join() */
+	ENDED_UNPROMPTED,
+	NR_THREAD_ENDINGS
+};
+
+/* Where a timer sample found a thread. */
+enum place {
+	PLACE_PROGRAM,
+	PLACE_PROGRAM_SPIN,
+	PLACE_PROGRAM_SYSCALL,
+	PLACE_PROGRAM_FAULT,
+	PLACE_ALLOCATOR,
+	PLACE_ALLOCATOR_SPIN,
+	PLACE_ALLOCATOR_LOCK_SYSCALL,
+	PLACE_ALLOCATOR_MEMORY_SYSCALL,
+	PLACE_ALLOCATOR_FAULT,
+	PLACE_AGENT,
+	PLACE_AGENT_KERNEL,
+	NR_PLACES
+};
+
+struct thread_row {
+	int64_t process;
+	int64_t tid; /* NONE: the sum of all that came after the table was full */
+	const char *name;
+	int64_t start_ns;
+	int64_t end_ns;
+	int64_t ending;
+	int64_t cpu_ns;
+	int64_t runqueue_ns;
+	int64_t system_ns;
+	int64_t faults;
+	int64_t longest_sleep_ns;
+	double inside_faults;
+	double touched_pages;
+	int64_t timer_samples; /* those that there was time to place are in @places too */
+	int64_t places[NR_PLACES];
+};
+
+struct call_row {
+	int64_t thread;
+	int64_t kind;
+	int64_t size_class;
+	int64_t parallel;
+	int64_t remote;
+	int64_t count;
+	int64_t reused; /* of @count */
+	int64_t inside_ns; /* wall time */
+	int64_t zeroed_bytes;
+	int64_t moved_bytes;
+	int64_t grown_bytes;
+};
+
+/* Starts where the one before it ends. */
+struct interval_row {
+	int64_t end_ns;
+	int64_t resident_bytes;
+	int64_t live_bytes;
+};
+
+/* One thread in one interval. Time that is not listed was spent waiting for others. */
+struct slice_row {
+	int64_t interval;
+	int64_t thread;
+	int64_t active_ns; /* running, or ready to */
+	int64_t lock_ns; /* asleep inside the allocator */
+	int64_t sleep_ns; /* asleep for a set time */
+	int64_t disk_ns;
+	int64_t share_ns; /* active_ns and lock_ns, divided among the threads then in either */
+	int64_t inside_ns; /* in the allocator, in any state */
+	int64_t agent_ns;
+	int64_t calls;
+	int64_t faults;
+};
+
+struct module_row {
+	const char *path;
+	const char *build_id;
+};
+
+struct location_row {
+	int64_t module; /* NONE: code that no file holds */
+	int64_t address; /* as in the module's file */
+};
+
+/* A location's rows are adjacent, with the innermost inlined function first. */
+struct symbol_row {
+	int64_t location;
+	const char *function;
+	const char *file;
+	int64_t line;
+};
+
+/* A stack is named by its innermost frame. */
+struct frame_row {
+	int64_t location;
+	int64_t caller; /* an earlier row */
+};
+
+enum sample_kind {
+	SAMPLE_CALL, /* polls that found a call under way */
+	SAMPLE_LOCK, /* timer samples */
+	SAMPLE_SYSCALL, /* timer samples */
+	SAMPLE_REFAULT, /* pages */
+	NR_SAMPLE_KINDS
+};
+
+/* Weights compare within one kind only. */
+struct sample_row {
+	int64_t frame;
+	int64_t thread;
+	int64_t kind;
+	double weight;
+};
+
+struct table {
+	void *rows;
+	size_t nr;
+	size_t capacity;
+};
+
+#define TABLE_OF(type)             \
+	union {                    \
+		struct table any;  \
+		struct {           \
+			type *rows; \
+			size_t nr; \
+		};                 \
+	}
+
+struct profile {
+	TABLE_OF(struct run_row) run; /* one row */
+	TABLE_OF(struct calibration_row) calibration; /* one row */
+	TABLE_OF(struct argument_row) arguments;
+	TABLE_OF(struct process_row) processes;
+	TABLE_OF(struct thread_row) threads;
+	TABLE_OF(struct call_row) calls;
+	TABLE_OF(struct interval_row) intervals;
+	TABLE_OF(struct slice_row) slices; /* in order of interval */
+	TABLE_OF(struct module_row) modules;
+	TABLE_OF(struct location_row) locations;
+	TABLE_OF(struct symbol_row) symbols;
+	TABLE_OF(struct frame_row) frames;
+	TABLE_OF(struct sample_row) samples;
+	TABLE_OF(char *) strings; /* owns the text of the rows above */
+};
+
+void *table_append(struct table *table, size_t row_size);
+
+/* Both move the rows. The first adds a zeroed one; the second a given one, returning its index. */
+#define add_row(table) ((__typeof__((table)->rows))table_append(&(table)->any, sizeof(*(table)->rows)))
+#define push_row(table, ...) \
+	(*add_row(table) = (__typeof__(*(table)->rows)){ __VA_ARGS__ }, (int64_t)(table)->nr - 1)
+
+#define for_each_row(row, table) \
+	for (__typeof__((table)->rows) row = (table)->rows; row && row < (table)->rows + (table)->nr; row++)
+
+const char *profile_string(struct profile *profile, const char *text, size_t max_length);
+void profile_free(struct profile *profile);
+
+bool is_runtime_library(const char *path);
+
+static inline bool is_main_thread(const struct profile *profile, const struct thread_row *thread)
+{
+	return thread->tid != NONE && thread->tid == profile->processes.rows[thread->process].pid;
+}
+
+#endif

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The file's tables. A change here needs a new PROFILE_VERSION and a migration. */
+#include <string.h>
+
+#include "profile/schema.h"
+
+#define TYPE_OF(field) \
+	_Generic(((ROW *)0)->field, int64_t : COLUMN_INTEGER, double : COLUMN_REAL, const char * : COLUMN_TEXT)
+#define NAMED(label, field) .name = label, .offset = offsetof(ROW, field), .type = TYPE_OF(field)
+#define FIELD(field) NAMED(#field, field)
+
+#define ROW struct run_row
+static const struct column run[] = {
+	{ FIELD(memperf_version) },
+	{ FIELD(started) },
+	{ FIELD(wall_ns) },
+	{ FIELD(wait_status), .optional = true },
+	{ FIELD(nr_cpus) },
+	{ FIELD(thp_mode), .optional = true },
+	{ FIELD(nr_polls) },
+	{ FIELD(poll_ns_squared) },
+	{ FIELD(timer_mode), .limit = NR_TIMER_MODES },
+	{ FIELD(timer_period_ns) },
+	{ FIELD(timer_missing), .optional = true },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct calibration_row
+static const struct column calibration[] = {
+	{ FIELD(call_ns) },
+	{ FIELD(carve_ns) },
+	{ FIELD(shared_call_ns) },
+	{ FIELD(line_transfer_ns) },
+	{ FIELD(fault_ns) },
+	{ FIELD(release_ns) },
+	{ FIELD(zero_ns_per_byte) },
+	{ FIELD(copy_ns_per_byte) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct argument_row
+static const struct column arguments[] = {
+	{ FIELD(text) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct process_row
+static const struct column processes[] = {
+	{ FIELD(pid), .optional = true },
+	{ FIELD(parent), .optional = true, .references = "processes" },
+	{ FIELD(name) },
+	{ FIELD(allocator), .optional = true },
+	{ FIELD(allocator_version), .optional = true },
+	{ FIELD(settings), .optional = true },
+	{ FIELD(own_malloc), .limit = 2 },
+	{ FIELD(probed), .limit = 2 },
+	{ FIELD(peak_resident_bytes), .optional = true },
+	{ FIELD(peak_live_bytes) },
+	{ FIELD(pending_pages) },
+	{ FIELD(nr_forks) },
+	{ FIELD(nr_unseen_threads) },
+	{ FIELD(nr_contexts) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct thread_row
+static const struct column threads[] = {
+	{ FIELD(process), .references = "processes" },
+	{ FIELD(tid), .optional = true },
+	{ FIELD(name), .optional = true },
+	{ FIELD(start_ns) },
+	{ FIELD(end_ns) },
+	{ FIELD(ending), .limit = NR_THREAD_ENDINGS },
+	{ FIELD(cpu_ns), .optional = true },
+	{ FIELD(runqueue_ns), .optional = true },
+	{ FIELD(system_ns), .optional = true },
+	{ FIELD(faults), .optional = true },
+	{ FIELD(longest_sleep_ns) },
+	{ FIELD(inside_faults) },
+	{ FIELD(touched_pages) },
+	{ FIELD(timer_samples) },
+	{ NAMED("at_program", places[PLACE_PROGRAM]) },
+	{ NAMED("at_program_spin", places[PLACE_PROGRAM_SPIN]) },
+	{ NAMED("at_program_syscall", places[PLACE_PROGRAM_SYSCALL]) },
+	{ NAMED("at_program_fault", places[PLACE_PROGRAM_FAULT]) },
+	{ NAMED("at_allocator", places[PLACE_ALLOCATOR]) },
+	{ NAMED("at_allocator_spin", places[PLACE_ALLOCATOR_SPIN]) },
+	{ NAMED("at_allocator_lock_syscall", places[PLACE_ALLOCATOR_LOCK_SYSCALL]) },
+	{ NAMED("at_allocator_memory_syscall", places[PLACE_ALLOCATOR_MEMORY_SYSCALL]) },
+	{ NAMED("at_allocator_fault", places[PLACE_ALLOCATOR_FAULT]) },
+	{ NAMED("at_agent", places[PLACE_AGENT]) },
+	{ NAMED("at_agent_kernel", places[PLACE_AGENT_KERNEL]) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct call_row
+static const struct column calls[] = {
+	{ FIELD(thread), .references = "threads" },
+	{ FIELD(kind), .limit = NR_CALL_KINDS },
+	{ FIELD(size_class), .limit = NR_SIZE_CLASSES },
+	{ FIELD(parallel), .limit = 2 },
+	{ FIELD(remote), .limit = 2 },
+	{ FIELD(count) },
+	{ FIELD(reused) },
+	{ FIELD(inside_ns) },
+	{ FIELD(zeroed_bytes) },
+	{ FIELD(moved_bytes) },
+	{ FIELD(grown_bytes) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct interval_row
+static const struct column intervals[] = {
+	{ FIELD(end_ns) },
+	{ FIELD(resident_bytes), .optional = true },
+	{ FIELD(live_bytes) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct slice_row
+static const struct column slices[] = {
+	{ FIELD(interval), .references = "intervals" },
+	{ FIELD(thread), .references = "threads" },
+	{ FIELD(active_ns) },
+	{ FIELD(lock_ns) },
+	{ FIELD(sleep_ns) },
+	{ FIELD(disk_ns) },
+	{ FIELD(share_ns) },
+	{ FIELD(inside_ns) },
+	{ FIELD(agent_ns) },
+	{ FIELD(calls) },
+	{ FIELD(faults) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct module_row
+static const struct column modules[] = {
+	{ FIELD(path) },
+	{ FIELD(build_id), .optional = true },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct location_row
+static const struct column locations[] = {
+	{ FIELD(module), .optional = true, .references = "modules" },
+	{ FIELD(address) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct symbol_row
+static const struct column symbols[] = {
+	{ FIELD(location), .references = "locations" },
+	{ FIELD(function), .optional = true },
+	{ FIELD(file), .optional = true },
+	{ FIELD(line), .optional = true },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct frame_row
+static const struct column frames[] = {
+	{ FIELD(location), .references = "locations" },
+	{ FIELD(caller), .optional = true, .references = "frames" },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct sample_row
+static const struct column samples[] = {
+	{ FIELD(frame), .references = "frames" },
+	{ FIELD(thread), .references = "threads" },
+	{ FIELD(kind), .limit = NR_SAMPLE_KINDS },
+	{ FIELD(weight) },
+	{ 0 },
+};
+#undef ROW
+
+#define SCHEMA(table) \
+	#table, offsetof(struct profile, table), sizeof(*((struct profile *)0)->table.rows), table
+
+const struct schema schemas[] = {
+	{ SCHEMA(run) },
+	{ SCHEMA(calibration) },
+	{ SCHEMA(arguments) },
+	{ SCHEMA(processes) },
+	{ SCHEMA(threads) },
+	{ SCHEMA(calls) },
+	{ SCHEMA(intervals) },
+	{ SCHEMA(slices) },
+	{ SCHEMA(modules) },
+	{ SCHEMA(locations) },
+	{ SCHEMA(symbols) },
+	{ SCHEMA(frames) },
+	{ SCHEMA(samples) },
+	{ 0 },
+};
+
+/* The table must exist. */
+const struct schema *schema_find(const char *name)
+{
+	const struct schema *schema = schemas;
+
+	while (strcmp(schema->name, name) != 0)
+		schema++;
+	return schema;
+}

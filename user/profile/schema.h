@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How the rows of struct profile map to the file's tables. */
+#ifndef PROFILE_SCHEMA_H
+#define PROFILE_SCHEMA_H
+
+#include "profile/profile.h"
+
+#define PROFILE_APPLICATION_ID 0x6d707266 /* "mprf" */
+#define PROFILE_VERSION 1
+
+enum column_type { COLUMN_INTEGER, COLUMN_REAL, COLUMN_TEXT };
+
+/* Numbers are never negative. */
+struct column {
+	const char *name;
+	size_t offset;
+	enum column_type type;
+	bool optional;
+	int64_t limit; /* if set, values are below it */
+	const char *references; /* if set, values are rows of this earlier table */
+};
+
+struct schema {
+	const char *name;
+	size_t offset;
+	size_t row_size;
+	const struct column *columns; /* ends with one that has no name */
+};
+
+/* Ends with one that has no name. */
+extern const struct schema schemas[];
+
+const struct schema *schema_find(const char *name);
+
+static inline struct table *schema_table(const struct schema *schema, const struct profile *profile)
+{
+	return (struct table *)((char *)profile + schema->offset);
+}
+
+#endif
