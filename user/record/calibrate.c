@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Measures what a well-behaved allocator's work costs on this machine, with a
+ * sketch of one: per-thread free lists in front of a locked tree.
+ */
+#include <pthread.h>
+#include <sched.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "record/calibration.h"
+#include "record/clock.h"
+
+#define NR_TRIALS 9
+#define ARENA_BYTES (8UL << 20) /* past the private caches */
+#define NR_CLASSES 16
+#define CLASS_BYTES 16
+#define BATCH 256
+#define NR_SPANS 64
+#define BOUNCES_PER_TRIAL 200
+#define BOUNCE_TIME_LIMIT_NS (40 * NSEC_PER_MSEC)
+
+#define noinline __attribute__((noinline))
+
+struct sketch {
+	char *arena;
+	size_t carved;
+	void *lists[NR_CLASSES];
+	size_t lengths[NR_CLASSES];
+	uint8_t page_class[ARENA_BYTES / PAGE_BYTES];
+	pthread_mutex_t lock;
+	void *tree;
+};
+
+static void push(struct sketch *sketch, size_t size_class, void *block)
+{
+	*(void **)block = sketch->lists[size_class];
+	sketch->lists[size_class] = block;
+	sketch->lengths[size_class]++;
+}
+
+static noinline void carve_page(struct sketch *sketch, size_t size_class)
+{
+	size_t size = (size_class + 1) * CLASS_BYTES;
+
+	sketch->page_class[sketch->carved / PAGE_BYTES] = size_class;
+	for (size_t offset = 0; offset + size <= PAGE_BYTES; offset += size)
+		push(sketch, size_class, sketch->arena + sketch->carved + offset);
+	sketch->carved += PAGE_BYTES;
+}
+
+static noinline void *sketch_alloc(struct sketch *sketch, size_t size)
+{
+	size_t size_class = (size - 1) / CLASS_BYTES;
+	void **block;
+
+	if (!sketch->lists[size_class])
+		carve_page(sketch, size_class);
+	block = sketch->lists[size_class];
+	sketch->lists[size_class] = *block;
+	sketch->lengths[size_class]--;
+	return block;
+}
+
+static noinline void sketch_free(struct sketch *sketch, char *block)
+{
+	push(sketch, sketch->page_class[(block - sketch->arena) / PAGE_BYTES], block);
+}
+
+static void sketch_reset(struct sketch *sketch)
+{
+	memset(sketch->lists, 0, sizeof(sketch->lists));
+	sketch->carved = 0;
+}
+
+static size_t random_size(uint64_t *random)
+{
+	return 1 + next_random(random) % (NR_CLASSES * CLASS_BYTES);
+}
+
+/* Each workload returns how many units of work it did. */
+static size_t reuse_blocks(struct sketch *sketch)
+{
+	static const size_t nr_rounds = 200;
+	size_t sizes[BATCH];
+	void *blocks[BATCH];
+	uint64_t random = 1;
+
+	sketch_reset(sketch);
+	for (size_t i = 0; i < BATCH; i++)
+		sizes[i] = random_size(&random);
+	for (size_t round = 0; round < nr_rounds; round++) {
+		for (size_t i = 0; i < BATCH; i++)
+			blocks[i] = sketch_alloc(sketch, sizes[i]);
+		for (size_t i = 0; i < BATCH; i++)
+			sketch_free(sketch, blocks[i]);
+	}
+	return 2 * nr_rounds * BATCH;
+}
+
+static size_t carve_blocks(struct sketch *sketch)
+{
+	uint64_t random = 1;
+	size_t nr = 0;
+
+	sketch_reset(sketch);
+	for (; sketch->carved < ARENA_BYTES; nr++)
+		sketch_alloc(sketch, random_size(&random));
+	return nr;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return (a > b) - (a < b);
+}
+
+static void forget(void *node)
+{
+	(void)node;
+}
+
+static size_t search_spans(struct sketch *sketch)
+{
+	static const size_t nr_calls = 10000;
+	uint64_t random = 1;
+
+	for (size_t span = 0; span < NR_SPANS; span++)
+		tsearch(sketch->arena + span, &sketch->tree, compare_addresses);
+	for (size_t call = 0; call < nr_calls; call++) {
+		pthread_mutex_lock(&sketch->lock);
+		tfind(sketch->arena + next_random(&random) % NR_SPANS, &sketch->tree, compare_addresses);
+		pthread_mutex_unlock(&sketch->lock);
+	}
+	tdestroy(sketch->tree, forget);
+	sketch->tree = NULL;
+	return nr_calls;
+}
+
+static size_t zero_bytes(struct sketch *sketch)
+{
+	memset(sketch->arena, 0, ARENA_BYTES);
+	return ARENA_BYTES;
+}
+
+static size_t copy_bytes(struct sketch *sketch)
+{
+	memcpy(sketch->arena, sketch->arena + ARENA_BYTES / 2, ARENA_BYTES / 2);
+	return ARENA_BYTES / 2;
+}
+
+static size_t touch_pages(struct sketch *sketch)
+{
+	for (size_t offset = 0; offset < ARENA_BYTES; offset += PAGE_BYTES)
+		WRITE_ONCE(sketch->arena[offset], 1);
+	return ARENA_BYTES / PAGE_BYTES;
+}
+
+static size_t release_pages(struct sketch *sketch)
+{
+	madvise(sketch->arena, ARENA_BYTES, MADV_DONTNEED);
+	return ARENA_BYTES / PAGE_BYTES;
+}
+
+static int ascending(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double *values, size_t nr)
+{
+	qsort(values, nr, sizeof(*values), ascending);
+	return nr ? values[nr / 2] : 0;
+}
+
+/* In CPU time, so that a busy machine gives the same answer. */
+static double unit_cost_ns(struct sketch *sketch, size_t (*prepare)(struct sketch *sketch),
+			   size_t (*work)(struct sketch *sketch))
+{
+	double costs[NR_TRIALS];
+
+	for (int trial = 0; trial < NR_TRIALS; trial++) {
+		int64_t start_ns;
+		size_t nr;
+
+		if (prepare)
+			prepare(sketch);
+		start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		nr = work(sketch);
+		costs[trial] = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / (double)nr;
+	}
+	return median(costs, NR_TRIALS);
+}
+
+enum ball { BALL_SERVED, BALL_RETURNED, GAME_OVER };
+
+static void *return_balls(void *arg)
+{
+	int *ball = arg, state;
+
+	while ((state = load_acquire(ball)) != GAME_OVER)
+		if (state == BALL_SERVED)
+			try_cmpxchg(ball, BALL_SERVED, BALL_RETURNED);
+	return NULL;
+}
+
+static bool bounce(int *ball, int64_t deadline_ns)
+{
+	for (int i = 0; i < BOUNCES_PER_TRIAL; i++) {
+		store_release(ball, BALL_SERVED);
+		for (unsigned int spins = 1; load_acquire(ball) != BALL_RETURNED; spins++)
+			if (!(spins % 65536) && monotonic_ns() > deadline_ns)
+				return false;
+	}
+	return true;
+}
+
+/* 0 if no second CPU could be had, in which case no line moves. */
+static double line_transfer_ns(void)
+{
+	int64_t deadline_ns = monotonic_ns() + BOUNCE_TIME_LIMIT_NS;
+	_Alignas(64) int ball = BALL_RETURNED;
+	double costs[NR_TRIALS];
+	pthread_attr_t elsewhere;
+	pthread_t partner;
+	cpu_set_t cpus;
+	size_t nr = 0;
+	int err;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus) || CPU_COUNT(&cpus) < 2)
+		return 0;
+	CPU_CLR(sched_getcpu(), &cpus);
+	pthread_attr_init(&elsewhere);
+	pthread_attr_setaffinity_np(&elsewhere, sizeof(cpus), &cpus);
+	err = pthread_create(&partner, &elsewhere, return_balls, &ball);
+	pthread_attr_destroy(&elsewhere);
+	if (err)
+		return 0;
+
+	for (; nr < NR_TRIALS; nr++) {
+		int64_t start_ns = monotonic_ns();
+
+		if (!bounce(&ball, deadline_ns))
+			break;
+		costs[nr] = (double)(monotonic_ns() - start_ns) / (2 * BOUNCES_PER_TRIAL);
+	}
+	store_release(&ball, GAME_OVER);
+	pthread_join(partner, NULL);
+	return median(costs, nr);
+}
+
+struct calibration_row calibrate(void)
+{
+	struct sketch sketch = { .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct calibration_row costs;
+
+	sketch.arena = mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (sketch.arena == MAP_FAILED)
+		xmalloc_failed(ARENA_BYTES);
+	madvise(sketch.arena, ARENA_BYTES, MADV_NOHUGEPAGE);
+
+	/* First, so that the lock below is taken as in a program with threads. */
+	costs.line_transfer_ns = line_transfer_ns();
+	costs.release_ns = unit_cost_ns(&sketch, touch_pages, release_pages);
+	costs.fault_ns = unit_cost_ns(&sketch, release_pages, touch_pages);
+	costs.zero_ns_per_byte = unit_cost_ns(&sketch, NULL, zero_bytes);
+	costs.copy_ns_per_byte = unit_cost_ns(&sketch, NULL, copy_bytes);
+	costs.call_ns = unit_cost_ns(&sketch, NULL, reuse_blocks);
+	costs.carve_ns = unit_cost_ns(&sketch, NULL, carve_blocks);
+	costs.shared_call_ns = unit_cost_ns(&sketch, NULL, search_spans);
+	munmap(sketch.arena, ARENA_BYTES);
+	return costs;
+}

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Says of a timer sample whose code was running, and whether it was working or waiting. */
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "record/places.h"
+
+/* Only the proportions matter, so with many busy CPUs the rest are merely counted. */
+#define MEAN_PLACED_PER_DRAIN 8
+/* Allocators are shallower than this. */
+#define MAX_ALLOCATOR_DEPTH 16
+
+enum owner { OWNER_PROGRAM, OWNER_ALLOCATOR, OWNER_AGENT };
+
+/* The bytes that end at the sampled address: the instruction that has just run. */
+struct last_code {
+	uint8_t opcode;
+	uint32_t operand;
+	uint16_t last_two;
+} __attribute__((packed));
+
+#define OPCODE_MOV_EAX 0xb8
+#define OPCODE_PAUSE 0x90f3
+
+struct collection {
+	struct stacks *stacks;
+	double chance; /* of placing a sample */
+	size_t nr;
+};
+
+static bool calls_allocator(const struct process *process, uint64_t pc)
+{
+	return pc >= process->image.calls_start && pc < process->image.calls_end;
+}
+
+/* Spares most samples the unwinding. */
+static bool may_be_in_call(const struct process *process, const struct stack_copy *stack)
+{
+	for (size_t offset = 0; offset + sizeof(uint64_t) <= stack->size; offset += sizeof(uint64_t)) {
+		uint64_t word;
+
+		memcpy(&word, stack->bytes + offset, sizeof(word));
+		if (calls_allocator(process, word))
+			return true;
+	}
+	return false;
+}
+
+static enum owner find_owner(struct process *process, const struct stack_copy *stack)
+{
+	uint64_t pcs[MAX_ALLOCATOR_DEPTH];
+	size_t nr;
+
+	if (in_agent(process, stack->ip))
+		return OWNER_AGENT;
+	if (!may_be_in_call(process, stack))
+		return OWNER_PROGRAM;
+	nr = stacks_unwind(process, stack, pcs, ARRAY_SIZE(pcs));
+	for (size_t i = 0; i < nr; i++)
+		if (in_agent(process, pcs[i]))
+			return calls_allocator(process, pcs[i]) ? OWNER_ALLOCATOR : OWNER_AGENT;
+	return OWNER_PROGRAM;
+}
+
+static struct last_code read_last_code(const struct timer_sample *sample)
+{
+	struct last_code code = { 0 };
+	struct iovec local = { &code, sizeof(code) };
+	struct iovec remote = { (void *)(sample->stack.ip - sizeof(code)), sizeof(code) };
+
+	process_vm_readv(sample->pid, &local, 1, &remote, 1, 0);
+	return code;
+}
+
+/* Samples lack the number, but libc's wrappers load it just before the call. */
+static long syscall_number(struct last_code code)
+{
+	return code.opcode == OPCODE_MOV_EAX ? (long)code.operand : -1;
+}
+
+static bool manages_memory(long number)
+{
+	return number == SYS_mmap || number == SYS_munmap || number == SYS_mremap ||
+	       number == SYS_brk || number == SYS_madvise || number == SYS_mprotect;
+}
+
+static enum place place_in_allocator(const struct timer_sample *sample)
+{
+	struct last_code code;
+
+	if (sample->in_kernel && !sample->in_syscall)
+		return PLACE_ALLOCATOR_FAULT;
+	code = read_last_code(sample);
+	if (sample->in_syscall)
+		/* Its other system calls are futex(), sched_yield() and nanosleep(). */
+		return manages_memory(syscall_number(code)) ? PLACE_ALLOCATOR_MEMORY_SYSCALL :
+							      PLACE_ALLOCATOR_LOCK_SYSCALL;
+	return code.last_two == OPCODE_PAUSE ? PLACE_ALLOCATOR_SPIN : PLACE_ALLOCATOR;
+}
+
+static enum place place_in_program(const struct timer_sample *sample)
+{
+	struct last_code code;
+
+	if (sample->in_kernel && !sample->in_syscall)
+		return PLACE_PROGRAM_FAULT;
+	code = read_last_code(sample);
+	if (code.last_two == OPCODE_PAUSE || syscall_number(code) == SYS_sched_yield)
+		return PLACE_PROGRAM_SPIN;
+	return sample->in_syscall ? PLACE_PROGRAM_SYSCALL : PLACE_PROGRAM;
+}
+
+static enum place find_place(struct process *process, const struct timer_sample *sample)
+{
+	switch (find_owner(process, &sample->stack)) {
+	case OWNER_ALLOCATOR:
+		return place_in_allocator(sample);
+	case OWNER_AGENT:
+		return sample->in_kernel ? PLACE_AGENT_KERNEL : PLACE_AGENT;
+	default:
+		return place_in_program(sample);
+	}
+}
+
+static void take(const struct timer_sample *sample, void *arg)
+{
+	struct collection *collection = arg;
+	struct stacks *stacks = collection->stacks;
+	struct process *process = process_find(stacks->tasks, sample->pid);
+	const struct task *task = process ? task_find(process, sample->tid) : NULL;
+	uint64_t pcs[MAX_FRAMES];
+	enum place place;
+
+	if (!task)
+		return;
+	task_row(stacks->tasks, task)->timer_samples++;
+	collection->nr++;
+	if (drand48() >= collection->chance)
+		return;
+	place = find_place(process, sample);
+	task_row(stacks->tasks, task)->places[place]++;
+	if (place == PLACE_ALLOCATOR_SPIN || place == PLACE_ALLOCATOR_LOCK_SYSCALL ||
+	    place == PLACE_ALLOCATOR_MEMORY_SYSCALL)
+		stacks_add(stacks, task, pcs, stacks_unwind(process, &sample->stack, pcs, MAX_FRAMES),
+			   place == PLACE_ALLOCATOR_MEMORY_SYSCALL ? SAMPLE_SYSCALL : SAMPLE_LOCK,
+			   1 / collection->chance);
+}
+
+void places_collect(struct stacks *stacks, struct timer *timer)
+{
+	static double mean_nr; /* samples in a drain, lately */
+	struct collection collection = {
+		.stacks = stacks,
+		.chance = mean_nr > MEAN_PLACED_PER_DRAIN ? MEAN_PLACED_PER_DRAIN / mean_nr : 1,
+	};
+
+	timer_drain(timer, take, &collection);
+	mean_nr += ((double)collection.nr - mean_nr) / 16;
+}

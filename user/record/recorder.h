@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RECORD_RECORDER_H
+#define RECORD_RECORDER_H
+
+#include "profile/profile.h"
+
+/* The richest source to use. One that is named must start. */
+enum source { SOURCE_NONE, SOURCE_TIMER, SOURCE_MODULE, SOURCE_AUTO };
+
+struct record_options {
+	char **argv;
+	const char *output; /* NULL: NAME.PID.memperf */
+	enum source source;
+};
+
+/* The strings are the caller's to free. */
+struct record_result {
+	char *error; /* why the command was not run; NULL if it was */
+	int exec_errno; /* if the exec is what failed */
+	char *path; /* NULL if the profile was to be thrown away */
+	char *save_error; /* why the file is incomplete; NULL if it is whole */
+};
+
+/* Runs the command to its end and fills @profile, which is also saved as it grows. */
+struct record_result record(const struct record_options *options, struct profile *profile);
+
+#endif

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Names the code in a profile while its files are still at hand. */
+#include <dwarf.h>
+#include <libiberty/demangle.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "record/build_id.h"
+#include "record/clock.h"
+#include "record/symbols.h"
+
+/* The heaviest locations come first; those that time does not reach stay module+offset. */
+#define TIME_BUDGET_NS (400 * NSEC_PER_MSEC)
+#define MIN_LOCATIONS 32
+#define MAX_NAME_BYTES 1024
+/* A frame counts this much less than the one that it calls: reports show the innermost. */
+#define CALLER_DISCOUNT 0.7
+
+struct module_file {
+	Dwfl *dwfl;
+	Dwfl_Module *module; /* NULL if the file is missing or has changed */
+};
+
+struct ranked {
+	int64_t location;
+	double weight;
+};
+
+static Dwfl_Module *open_module(struct module_file *file, const struct module_row *row)
+{
+	static const Dwfl_Callbacks callbacks = {
+		.find_debuginfo = dwfl_standard_find_debuginfo,
+		.section_address = dwfl_offline_section_address,
+	};
+	char *build_id;
+
+	if (file->dwfl)
+		return file->module;
+	file->dwfl = dwfl_begin(&callbacks);
+	if (!file->dwfl)
+		return NULL;
+	file->module = dwfl_report_elf(file->dwfl, row->path, row->path, -1, 0, true);
+	dwfl_report_end(file->dwfl, NULL, NULL);
+	build_id = file->module ? module_build_id(file->module) : NULL;
+	if (strcmp(build_id ?: "", row->build_id ?: "") != 0)
+		file->module = NULL;
+	free(build_id);
+	return file->module;
+}
+
+static void add_symbol(struct profile *profile, int64_t location, const char *name,
+		       const char *file, Dwarf_Word line)
+{
+	char *demangled = name ? cplus_demangle(name, DMGL_AUTO | DMGL_ANSI) : NULL;
+
+	push_row(&profile->symbols, location, profile_string(profile, demangled ?: name, MAX_NAME_BYTES),
+		 profile_string(profile, file, MAX_NAME_BYTES),
+		 file && line && line < INT32_MAX ? (int64_t)line : NONE);
+	free(demangled);
+}
+
+static const char *symbol_name(Dwfl_Module *module, Dwarf_Addr address)
+{
+	GElf_Off offset;
+	GElf_Sym symbol;
+	const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+
+	/* In a stripped file, the nearest name is often another function's. */
+	return name && offset < symbol.st_size ? name : NULL;
+}
+
+static const char *function_name(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute)) ?:
+		       dwarf_diename(die);
+}
+
+/* Not dwfl_module_addrdie(), which needs an index that clang does not write. */
+static Dwarf_Die *find_unit(Dwfl_Module *module, Dwarf_Addr address, Dwarf_Addr *bias)
+{
+	Dwarf_Die *unit = NULL;
+
+	while ((unit = dwfl_module_nextcu(module, unit, bias)))
+		if (dwarf_haspc(unit, address - *bias) > 0)
+			break;
+	return unit;
+}
+
+static void call_site(Dwarf_Die *unit, Dwarf_Die *inlined, const char **file, Dwarf_Word *line)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+
+	*file = NULL;
+	if (!dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &index) &&
+	    !dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), line) &&
+	    !dwarf_getsrcfiles(unit, &files, NULL))
+		*file = dwarf_filesrc(files, index, NULL, NULL);
+}
+
+/* Adds a row for each function that is active at @address. Returns whether there was one. */
+static bool add_from_dwarf(struct profile *profile, int64_t location, Dwfl_Module *module,
+			   Dwarf_Addr address)
+{
+	Dwarf_Die *innermost = NULL, *scopes = NULL;
+	size_t nr_before = profile->symbols.nr;
+	int nr_scopes = 0, number = 0;
+	Dwarf_Addr bias;
+	Dwarf_Die *unit = find_unit(module, address, &bias);
+	Dwarf_Line *source;
+	const char *file;
+	Dwarf_Word line;
+
+	if (!unit)
+		return false;
+	source = dwarf_getsrc_die(unit, address - bias);
+	file = dwarf_linesrc(source, NULL, NULL);
+	dwarf_lineno(source, &number);
+	line = number;
+	/* The first list goes on from an inlined function's definition, not from its caller. */
+	if (dwarf_getscopes(unit, address - bias, &innermost) > 0)
+		nr_scopes = dwarf_getscopes_die(innermost, &scopes);
+
+	for (int i = 0; i < nr_scopes; i++) {
+		int tag = dwarf_tag(&scopes[i]);
+
+		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
+			add_symbol(profile, location, function_name(&scopes[i]), file, line);
+		if (tag == DW_TAG_subprogram)
+			break;
+		if (tag == DW_TAG_inlined_subroutine)
+			call_site(unit, &scopes[i], &file, &line);
+	}
+	if (profile->symbols.nr == nr_before && file)
+		add_symbol(profile, location, symbol_name(module, address), file, line);
+	free(innermost);
+	free(scopes);
+	return profile->symbols.nr > nr_before;
+}
+
+static void resolve(struct profile *profile, int64_t id, struct module_file *files)
+{
+	const struct location_row *location = &profile->locations.rows[id];
+	const struct module_row *row;
+	Dwfl_Module *module;
+	const char *name;
+
+	if (location->module == NONE)
+		return;
+	row = &profile->modules.rows[location->module];
+	module = open_module(&files[location->module], row);
+	/* Unpacking libc's debug information takes long, and reports blame its callers. */
+	if (!module || (!is_runtime_library(row->path) &&
+			add_from_dwarf(profile, id, module, location->address)))
+		return;
+	name = symbol_name(module, location->address);
+	if (name)
+		add_symbol(profile, id, name, NULL, 0);
+}
+
+static int heavier_first(const void *a, const void *b)
+{
+	const struct ranked *first = a, *second = b;
+
+	return (first->weight < second->weight) - (first->weight > second->weight);
+}
+
+static struct ranked *rank_locations(const struct profile *profile)
+{
+	struct ranked *ranks = xcalloc(profile->locations.nr, sizeof(*ranks));
+	double totals[NR_SAMPLE_KINDS] = { 0 };
+
+	for (size_t id = 0; id < profile->locations.nr; id++)
+		ranks[id].location = (int64_t)id;
+	for_each_row(sample, &profile->samples)
+		totals[sample->kind] += sample->weight;
+	for_each_row(sample, &profile->samples) {
+		double weight = sample->weight / totals[sample->kind];
+
+		for (int64_t id = sample->frame; id != NONE; id = profile->frames.rows[id].caller) {
+			ranks[profile->frames.rows[id].location].weight += weight;
+			weight *= CALLER_DISCOUNT;
+		}
+	}
+	qsort(ranks, profile->locations.nr, sizeof(*ranks), heavier_first);
+	return ranks;
+}
+
+void symbols_resolve(struct profile *profile)
+{
+	struct module_file *files = xcalloc(profile->modules.nr, sizeof(*files));
+	int64_t deadline_ns = monotonic_ns() + TIME_BUDGET_NS;
+	struct ranked *ranks = rank_locations(profile);
+
+	for (size_t i = 0; i < profile->locations.nr; i++)
+		if (i < MIN_LOCATIONS || monotonic_ns() < deadline_ns)
+			resolve(profile, ranks[i].location, files);
+	for (size_t i = 0; i < profile->modules.nr; i++)
+		dwfl_end(files[i].dwfl);
+	free(files);
+	free(ranks);
+}
