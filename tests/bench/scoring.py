@@ -5,7 +5,7 @@ import statistics
 from dataclasses import dataclass
 from typing import Callable
 
-from losses import Loss
+from losses import THRESHOLD, Loss
 from profiles import Finding
 from suite import Entry
 
@@ -102,6 +102,10 @@ def summarise(pairs: list[Pair]) -> list[Figure]:
               lambda p: len(p.verdicts) == 1, "all"),
         # Most pairs lose nothing, so a model that always said 0 would have a good median.
         median_error("median error, slowdowns of 10% or more", slowed),
+        # On a noisy machine many innocent pairs stay undecided, and the target leaves them out.
+        tally("undecided under 5% and not accused",
+              [p for p in pairs if p.truth.lost < THRESHOLD and not p.truth.innocent],
+              lambda p: "slowed" not in p.verdicts),
         tally("truth inside the printed range", in_scope,
               lambda p: p.range_meets(p.truth.lost, p.truth.lost)),
         tally("truth's interval meets the printed range", in_scope,
