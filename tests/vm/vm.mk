@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0
+# The tests that boot a guest. Included from the top directory.
+
+VM_KERNELS := 6.1 6.12
+PUPPET_SOURCES := $(wildcard tests/vm/puppet/*.c) user/record/module_client.c \
+	user/record/pmu_events.c
+
+.PHONY: test-vm lint-kmod $(VM_KERNELS:%=lint-kmod-%)
+
+build/vm/puppet: $(PUPPET_SOURCES) $(wildcard tests/vm/*/*.h include/*/*.h) \
+		user/record/module_client.h user/record/pmu_events.h
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -Werror -pthread -Iinclude -Iuser \
+		-o $@ $(PUPPET_SOURCES) $$(pkg-config --cflags --libs libnl-genl-3.0) -lpfm
+
+test-vm: build/vm/puppet build/memperf build/memperf-run build/memperf-socket \
+		build/libmemperf-agent.so
+	/usr/bin/python3 -m pytest -rs tests/vm $(PYTEST_FLAGS)
+
+lint-kmod: $(VM_KERNELS:%=lint-kmod-%)
+
+# In a copy, so that kmod/ keeps the objects for the running kernel.
+$(VM_KERNELS:%=lint-kmod-%): lint-kmod-%:
+	tests/vm/kernel.sh $* build/vm/$*
+	rm -rf build/vm/lint-$*
+	mkdir -p build/vm/lint-$*
+	cp -r kmod include tests/vm/standin build/vm/lint-$*
+	set -e; for module in kmod standin; do \
+		for goal in clean modules; do \
+			env -u CFLAGS -u CPPFLAGS -u LDFLAGS $(MAKE) -s -C build/vm/$*/headers \
+				M=$(CURDIR)/build/vm/lint-$*/$$module W=1 KCFLAGS=-Werror \
+				C=1 CF=-Wsparse-error $$goal; \
+		done; \
+	done
