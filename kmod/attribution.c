@@ -12,27 +12,26 @@ struct region {
 	u64 seen[REGION_PAGES / 64];
 };
 
-#define SHAPE(type, first_value, rows, nr_ways)                                 \
-	{                                                                       \
-		.nr_rows = (rows), .ways = (nr_ways), .row_size = sizeof(type), \
-		.key_words = offsetof(type, first_value) / sizeof(u64)          \
-	}
+#define SHAPE(type, first_value, rows)               \
+	.nr_rows = (rows), .row_size = sizeof(type), \
+	.key_words = offsetof(type, first_value) / sizeof(u64)
 
-/*
- * Objects, pages and lines have a long tail, so misses are common and must be
- * quick: eight ways. The totals should never evict, and with many ways they
- * hardly do until half full. Sets cannot: all the keys would fit in one.
- */
+/* Misses are common and must be quick. A late hot key waits for some tens of its samples. */
+#define LONG_TAIL .ways = MEMPERF_GROUP_ROWS, .admit_one_in = 8
+/* Should never evict, and hardly does until half full. All the cache sets would fit in one set. */
+#define TOTALS .ways = MEMPERF_NR_SETS
+
 static const struct memperf_table_shape shapes[MEMPERF_NR_TABLES] = {
-	[MEMPERF_TABLE_IMAGES] = SHAPE(struct memperf_image_row, cookie, 8192, 64),
-	[MEMPERF_TABLE_SITES] = SHAPE(struct memperf_site_row, caller, 16384, 64),
-	[MEMPERF_TABLE_OBJECTS] = SHAPE(struct memperf_object_row, sums, 8192, 8),
-	[MEMPERF_TABLE_PAGES] = SHAPE(struct memperf_page_row, context, 16384, 8),
-	[MEMPERF_TABLE_LINES] = SHAPE(struct memperf_line_row, read_bytes, 8192, 8),
-	[MEMPERF_TABLE_SETS] = SHAPE(struct memperf_set_row, sums, 1024, MEMPERF_NR_SETS),
+	[MEMPERF_TABLE_IMAGES] = { SHAPE(struct memperf_image_row, cookie, 8192), TOTALS },
+	[MEMPERF_TABLE_SITES] = { SHAPE(struct memperf_site_row, caller, 16384), TOTALS },
+	[MEMPERF_TABLE_OBJECTS] = { SHAPE(struct memperf_object_row, sums, 8192), LONG_TAIL },
+	[MEMPERF_TABLE_PAGES] = { SHAPE(struct memperf_page_row, context, 16384), LONG_TAIL },
+	[MEMPERF_TABLE_LINES] = { SHAPE(struct memperf_line_row, read_bytes, 8192), LONG_TAIL },
+	[MEMPERF_TABLE_SETS] = { SHAPE(struct memperf_set_row, sums, 256), TOTALS },
 };
 
-static const struct memperf_table_shape history_shape = SHAPE(struct region, seen, 16384, 64);
+static const struct memperf_table_shape history_shape = { SHAPE(struct region, seen, 16384),
+							  TOTALS };
 
 #define SUMS_WORDS (sizeof(struct memperf_sums) / sizeof(u64))
 
@@ -68,13 +67,16 @@ static u32 note_page(struct memperf_attribution *attribution, const struct mempe
 		      (sample->address >> REGION_SHIFT) << 1 | fault };
 	u32 page = (sample->address >> MEMPERF_PAGE_SHIFT) % REGION_PAGES;
 	u64 bit = 1ULL << page % 64;
-	enum memperf_found found;
-	struct region *region;
+	u64 hash = memperf_table_hash(&history_shape, key);
+	struct memperf_table *history = &attribution->history;
+	struct region *region = memperf_table_find(history, &history_shape, key, hash);
 
-	region = memperf_table_find(&attribution->history, &history_shape, key, &found);
-	if (found != MEMPERF_FOUND_KEY) {
-		attribution->losses.forgotten_regions += found == MEMPERF_FOUND_VICTIM;
-		memperf_table_claim(&history_shape, region, key);
+	if (!region) {
+		bool in_use;
+
+		region = memperf_table_take(history, hash, &in_use);
+		attribution->losses.forgotten_regions += in_use;
+		memperf_table_claim(history, region, key);
 	}
 	if (region->seen[page / 64] & bit)
 		return sample->classes & MEMPERF_SAMPLE_UNMAPPED ? MEMPERF_IS(REFAULT) : 0;
@@ -82,28 +84,47 @@ static u32 note_page(struct memperf_attribution *attribution, const struct mempe
 	return fault ? MEMPERF_IS(FIRST_FAULT) : MEMPERF_IS(FIRST_SAMPLE);
 }
 
-/* Add @one to the sums of @key, which end every row, and return the row. */
+/* The sums end every row. */
+static __always_inline union sums *sums_of(enum memperf_table_id id, void *row)
+{
+	return row + shapes[id].row_size - sizeof(union sums);
+}
+
+/* Give @key an empty row: @row if it is not NULL. Return NULL if the table has none for it. */
+static void *new_row(struct memperf_attribution *attribution, enum memperf_table_id id,
+		     const u64 *key, u64 hash, void *row)
+{
+	struct memperf_evicted *evicted = &attribution->losses.evicted[id];
+	struct memperf_table *table = &attribution->tables[id];
+	bool in_use = true;
+
+	if (!row)
+		row = memperf_table_take(table, hash, &in_use);
+	if (in_use) {
+		evicted->rows++;
+		evicted->samples += row ? sums_of(id, row)->fields.samples : 1;
+	}
+	if (row)
+		memperf_table_claim(table, row, key);
+	return row;
+}
+
+/* Add @one to the sums of @key. Return its row; only a long tail's table can return NULL. */
 static __always_inline void *add_to_row(struct memperf_attribution *attribution,
 					enum memperf_table_id id, const u64 *key,
 					const union sums *one)
 {
-	const struct memperf_table_shape *shape = &shapes[id];
-	struct memperf_evicted *evicted = &attribution->losses.evicted[id];
-	enum memperf_found found;
-	void *row = memperf_table_find(&attribution->tables[id], shape, key, &found);
-	union sums *sums = row + shape->row_size - sizeof(*sums);
+	u64 hash = memperf_table_hash(&shapes[id], key);
+	void *row = memperf_table_find(&attribution->tables[id], &shapes[id], key, hash);
 
 	/* Only a client that has stopped draining lets a row fill up. */
-	if (found == MEMPERF_FOUND_KEY && unlikely(sums->fields.samples == U32_MAX))
-		found = MEMPERF_FOUND_VICTIM;
-	if (found == MEMPERF_FOUND_VICTIM) {
-		evicted->rows++;
-		evicted->samples += sums->fields.samples;
-	}
-	if (found != MEMPERF_FOUND_KEY)
-		memperf_table_claim(shape, row, key);
+	if (!row || unlikely(sums_of(id, row)->fields.samples == U32_MAX))
+		row = new_row(attribution, id, key, hash, row);
+	if (!row)
+		return NULL;
+	MEMPERF_UNROLL
 	for (u32 i = 0; i < SUMS_WORDS; i++)
-		sums->words[i] += one->words[i];
+		sums_of(id, row)->words[i] += one->words[i];
 	return row;
 }
 
@@ -115,6 +136,11 @@ static u64 image_word(const struct memperf_sample *sample)
 static u16 context_of(const struct memperf_sample *sample)
 {
 	return sample->size_context & 0xffff;
+}
+
+static u64 page_of(const struct memperf_sample *sample)
+{
+	return sample->address >> MEMPERF_PAGE_SHIFT << MEMPERF_PAGE_SHIFT;
 }
 
 static void add_to_image(struct memperf_attribution *attribution,
@@ -142,11 +168,10 @@ static void add_to_object(struct memperf_attribution *attribution,
 static void add_to_page(struct memperf_attribution *attribution,
 			const struct memperf_sample *sample, const union sums *one)
 {
-	u64 key[] = { image_word(sample),
-		      sample->address >> MEMPERF_PAGE_SHIFT << MEMPERF_PAGE_SHIFT };
+	u64 key[] = { image_word(sample), page_of(sample) };
 	struct memperf_page_row *row = add_to_row(attribution, MEMPERF_TABLE_PAGES, key, one);
 
-	if (sample->object)
+	if (row && sample->object)
 		row->context = context_of(sample);
 }
 
@@ -160,6 +185,9 @@ static void add_to_line(struct memperf_attribution *attribution,
 		      (u64)sample->tid << 32 | context_of(sample) };
 	struct memperf_line_row *row = add_to_row(attribution, MEMPERF_TABLE_LINES, key, one);
 
+	add_to_row(attribution, MEMPERF_TABLE_SETS, set_key, one);
+	if (!row)
+		return;
 	if (sample->classes & MEMPERF_SAMPLE_WRITES)
 		row->written_bytes |= byte;
 	else
@@ -170,7 +198,6 @@ static void add_to_line(struct memperf_attribution *attribution,
 			break;
 		}
 	}
-	add_to_row(attribution, MEMPERF_TABLE_SETS, set_key, one);
 }
 
 void memperf_attribution_add(struct memperf_attribution *attribution,
@@ -180,6 +207,7 @@ void memperf_attribution_add(struct memperf_attribution *attribution,
 	u32 counted = classes << 1 | 1; /* a bit for each u32 of the sums, samples first */
 	union sums one;
 
+	MEMPERF_UNROLL
 	for (u32 i = 0; i < SUMS_WORDS - 1; i++, counted >>= 2)
 		one.words[i] = (counted & 1) | (u64)(counted & 2) << 31;
 	one.fields.latency = sample->latency;
@@ -190,6 +218,16 @@ void memperf_attribution_add(struct memperf_attribution *attribution,
 		add_to_object(attribution, sample, &one);
 	if (!(classes & MEMPERF_IS(FAULT)))
 		add_to_line(attribution, sample, &one);
+}
+
+/* For a sample that is MEMPERF_PREFETCH_AHEAD from its turn. Page rows miss the cache most. */
+void memperf_attribution_prefetch(const struct memperf_attribution *attribution,
+				  const struct memperf_sample *sample)
+{
+	u64 key[] = { image_word(sample), page_of(sample) };
+
+	memperf_table_prefetch(&attribution->tables[MEMPERF_TABLE_PAGES],
+			       &shapes[MEMPERF_TABLE_PAGES], key);
 }
 
 /*

@@ -16,6 +16,9 @@
 #define MEMPERF_SAMPLE_WRITES (1U << MEMPERF_NR_CLASSES)
 #define MEMPERF_SAMPLE_UNMAPPED (2U << MEMPERF_NR_CLASSES) /* the fault found no page */
 
+/* Adding this many samples takes about as long as a cache miss. */
+#define MEMPERF_PREFETCH_AHEAD 4
+
 /* Must outlive its samples, and the first memperf_attribution_forget() after it dies. */
 struct memperf_image_info {
 	struct memperf_image_id id;
@@ -51,6 +54,8 @@ size_t memperf_attribution_bytes(void);
 void memperf_attribution_init(struct memperf_attribution *attribution, void *zeroed);
 void memperf_attribution_add(struct memperf_attribution *attribution,
 			     const struct memperf_sample *sample);
+void memperf_attribution_prefetch(const struct memperf_attribution *attribution,
+				  const struct memperf_sample *sample);
 u32 memperf_attribution_drain(struct memperf_attribution *attribution, enum memperf_table_id id,
 			      u32 *cursor, void *rows, u32 max_rows);
 void memperf_attribution_forget(struct memperf_attribution *attribution);

@@ -78,7 +78,7 @@ static struct memperf_sample fault_at(struct fixture *f, u64 page, u16 context)
 static u64 drain_count(struct fixture *f, enum memperf_table_id id, enum memperf_class class)
 {
 	struct memperf_line_row largest;
-	struct memperf_sums *sums = (void *)&largest + shapes[id].row_size - sizeof(*sums);
+	struct memperf_sums *sums = &sums_of(id, &largest)->fields;
 	u32 cursor = 0;
 	u64 count = 0;
 
@@ -87,39 +87,59 @@ static u64 drain_count(struct fixture *f, enum memperf_table_id id, enum memperf
 	return count;
 }
 
-static const struct memperf_table_shape one_set = { 4, 4, 2 * sizeof(u64), 1 };
+enum outcome {
+	FOUND,
+	GOT_FREE_ROW,
+	EVICTED,
+	REFUSED
+};
 
-static enum memperf_found hit(struct memperf_table *table, u64 key)
+static const struct memperf_table_shape one_set = {
+	.nr_rows = 16,
+	.ways = 16,
+	.row_size = 16,
+	.key_words = 1,
+	.admit_one_in = 2,
+};
+
+static enum outcome hit(struct memperf_table *table, u64 key)
 {
-	enum memperf_found found;
-	void *row = memperf_table_find(table, &one_set, &key, &found);
+	u64 hash = memperf_table_hash(&one_set, &key);
+	bool in_use;
+	void *row;
 
-	if (found != MEMPERF_FOUND_KEY)
-		memperf_table_claim(&one_set, row, &key);
-	return found;
+	if (memperf_table_find(table, &one_set, &key, hash))
+		return FOUND;
+	row = memperf_table_take(table, hash, &in_use);
+	if (!row)
+		return REFUSED;
+	memperf_table_claim(table, row, &key);
+	return in_use ? EVICTED : GOT_FREE_ROW;
 }
 
-static void init_one_set(struct kunit *test, struct memperf_table *table)
+static void fill_one_set(struct kunit *test, struct memperf_table *table)
 {
 	void *memory = kunit_kzalloc(test, memperf_table_bytes(&one_set), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, memory);
 	memperf_table_init(table, &one_set, memory);
 	for (u64 key = 0; key < one_set.ways; key++)
-		KUNIT_EXPECT_EQ(test, hit(table, key), MEMPERF_FOUND_FREE);
+		KUNIT_EXPECT_EQ(test, hit(table, key), GOT_FREE_ROW);
 }
 
-static void a_hot_key_is_never_evicted(struct kunit *test)
+static void a_late_hot_key_gets_in_and_stays(struct kunit *test)
 {
+	u32 outcomes[REFUSED + 1] = { 0 };
 	struct memperf_table table;
 
-	init_one_set(test, &table);
-	hit(&table, 0);
-	for (u64 key = 100; key < 1000; key += 2) {
-		KUNIT_ASSERT_EQ(test, hit(&table, 0), MEMPERF_FOUND_KEY);
-		KUNIT_ASSERT_EQ(test, hit(&table, key), MEMPERF_FOUND_VICTIM);
-		KUNIT_ASSERT_EQ(test, hit(&table, key + 1), MEMPERF_FOUND_VICTIM);
+	fill_one_set(test, &table);
+	for (u64 cold = 100; cold < 10100; cold++) {
+		KUNIT_ASSERT_GE(test, hit(&table, cold), EVICTED);
+		if (!(cold % 10))
+			outcomes[hit(&table, 99)]++;
 	}
+	KUNIT_EXPECT_EQ(test, outcomes[EVICTED], 1);
+	KUNIT_EXPECT_GT(test, outcomes[FOUND], 950);
 }
 
 static void a_removal_hides_no_other_key(struct kunit *test)
@@ -128,12 +148,12 @@ static void a_removal_hides_no_other_key(struct kunit *test)
 		struct memperf_table table;
 		u64 removed;
 
-		init_one_set(test, &table);
+		fill_one_set(test, &table);
 		removed = *(u64 *)memperf_table_next(&table, &index);
 		memperf_table_remove(&table, index);
 		for (u64 key = 0; key < one_set.ways; key++)
 			KUNIT_EXPECT_EQ(test, hit(&table, key),
-					key == removed ? MEMPERF_FOUND_FREE : MEMPERF_FOUND_KEY);
+					key == removed ? GOT_FREE_ROW : FOUND);
 	}
 }
 
@@ -227,9 +247,9 @@ static void rings_are_merged_by_time(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE(a_hot_key_is_never_evicted), KUNIT_CASE(a_removal_hides_no_other_key),
-	KUNIT_CASE(totals_survive_eviction),	KUNIT_CASE(a_full_ring_refuses_and_recovers),
-	KUNIT_CASE(rings_are_merged_by_time),	{},
+	KUNIT_CASE(a_late_hot_key_gets_in_and_stays), KUNIT_CASE(a_removal_hides_no_other_key),
+	KUNIT_CASE(totals_survive_eviction),	      KUNIT_CASE(a_full_ring_refuses_and_recovers),
+	KUNIT_CASE(rings_are_merged_by_time),	      {},
 };
 
 static struct kunit_suite suite = {

@@ -108,7 +108,7 @@ static const struct memperf_entry *peek(const struct memperf_queue *queue,
 {
 	struct memperf_entry *entry = &ring->entries[position & (queue->ring_size - 1)];
 
-	if (position == ring->end)
+	if ((long)(position - ring->end) >= 0)
 		return NULL;
 	/* Its producer has interrupts off and a few stores to go. */
 	smp_cond_load_acquire(&entry->ready, VAL == (u32)position + 1);
@@ -143,8 +143,14 @@ static void consume_until(const struct memperf_queue *queue, struct memperf_ring
 	unsigned long tail = ring->tail;
 	const struct memperf_entry *entry;
 
-	for (; (entry = peek(queue, ring, tail)) && tick_before(entry->tick, limit); tail++)
+	for (; (entry = peek(queue, ring, tail)) && tick_before(entry->tick, limit); tail++) {
+		const struct memperf_entry *later =
+			peek(queue, ring, tail + MEMPERF_PREFETCH_AHEAD);
+
+		if (later)
+			memperf_attribution_prefetch(attribution, &later->sample);
 		memperf_attribution_add(attribution, &entry->sample);
+	}
 	/* Pairs with the acquire in memperf_queue_push(). */
 	if (tail != ring->tail)
 		smp_store_release(&ring->tail, tail);

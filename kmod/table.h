@@ -2,9 +2,10 @@
 /*
  * A bounded, set-associative hash table that keeps its hottest rows.
  *
- * A new key in a full set replaces the coldest row and inherits its heat (the
- * Space-Saving rule), so a key with more than 1/ways of its set's hits is never
- * the one to go, however long the tail. The caller serialises all access.
+ * A new key in a full set replaces the coldest row and inherits its heat. Where
+ * most keys are seen once, it does so only by chance, the less often the hotter
+ * that row is: a hot key soon gets in, and the tail costs no access to a row.
+ * The caller serialises all access.
  */
 #ifndef MEMPERF_TABLE_H
 #define MEMPERF_TABLE_H
@@ -14,109 +15,151 @@
 #include <linux/string.h>
 #include <linux/types.h>
 
+#define MEMPERF_GROUP_ROWS 8
+
+/* For short loops of a constant length, which -O2 leaves rolled. */
+#define MEMPERF_UNROLL _Pragma("GCC unroll 16")
+
 struct memperf_table_shape {
-	u32 nr_rows;   /* a power of two */
-	u32 ways;      /* rows in a set; a power of two */
-	u32 row_size;  /* bytes; a multiple of 8 */
-	u32 key_words; /* the key is this many u64 at the start of the row */
+	u32 nr_rows;	  /* a power of two */
+	u32 ways;	  /* rows in a set; a power of two, and at least a group */
+	u32 row_size;	  /* bytes; a multiple of 8 */
+	u32 key_words;	  /* the key is this many u64 at the start of the row */
+	u32 admit_one_in; /* times the coldest row's heat; 0: a new key always gets a row */
 };
 
-/* Kept apart from the rows, so that a search of eight ways reads one cache line. */
-struct memperf_slot {
-	u32 tag;
-	u32 heat; /* 0: free */
+/* Kept apart from the rows, so that searches stay in the cache. */
+struct memperf_group {
+	union {
+		u16 tags[MEMPERF_GROUP_ROWS]; /* 0: free */
+		u64 tag_words[MEMPERF_GROUP_ROWS / 4];
+	};
+	u16 heat[MEMPERF_GROUP_ROWS]; /* 0: free */
 };
 
 struct memperf_table {
 	const struct memperf_table_shape *shape;
-	struct memperf_slot *slots;
+	struct memperf_group *groups;
 	void *rows;
-};
-
-enum memperf_found {
-	MEMPERF_FOUND_KEY,    /* the key's own row */
-	MEMPERF_FOUND_FREE,   /* a row to claim */
-	MEMPERF_FOUND_VICTIM, /* a row to claim, which still holds another key's sums */
+	u64 random;
 };
 
 size_t memperf_table_bytes(const struct memperf_table_shape *shape);
 void *memperf_table_init(struct memperf_table *table, const struct memperf_table_shape *shape,
 			 void *zeroed);
+void *memperf_table_take(struct memperf_table *table, u64 hash, bool *in_use);
+void memperf_table_claim(const struct memperf_table *table, void *row, const u64 *key);
 void *memperf_table_next(const struct memperf_table *table, u32 *index);
-
-static inline void memperf_table_remove(struct memperf_table *table, u32 index)
-{
-	table->slots[index] = (struct memperf_slot){ 0 };
-}
+void memperf_table_remove(struct memperf_table *table, u32 index);
 
 /* @index is a u32 variable, from whose value the walk starts. Rows may be removed meanwhile. */
 #define for_each_row(row, table, index) \
 	for (; ((row) = memperf_table_next(table, &(index))); (index)++)
 
-static __always_inline u64 memperf_table_hash(const u64 *key, u32 words)
+/* Below, @shape is the table's own, passed as a constant to specialise the code. */
+
+static __always_inline u64 memperf_table_hash(const struct memperf_table_shape *shape,
+					      const u64 *key)
 {
 	const u64 odd = 0x9e3779b97f4a7c15ULL;
 	u64 hash = 0;
 
-	for (u32 i = 0; i < words; i++) {
+	MEMPERF_UNROLL
+	for (u32 i = 0; i < shape->key_words; i++) {
 		hash = (hash ^ key[i]) * odd;
 		hash ^= hash >> 32;
 	}
 	return hash * odd;
 }
 
-static __always_inline bool memperf_table_same_key(const u64 *a, const u64 *b, u32 words)
+static __always_inline u16 memperf_table_tag(u64 hash)
 {
-	u64 difference = 0;
+	return (u16)(hash >> 24) | 1;
+}
 
-	for (u32 i = 0; i < words; i++)
-		difference |= a[i] ^ b[i];
-	return !difference;
+/* The @nth group of the key's set, counted from the one that the key prefers. */
+static __always_inline u32 memperf_table_group(const struct memperf_table_shape *shape, u64 hash,
+					       u32 nth)
+{
+	u32 home = (hash >> 44) & (shape->nr_rows / MEMPERF_GROUP_ROWS - 1);
+
+	return home ^ nth;
 }
 
 /*
- * memperf_table_find() - count a hit on @key and return the row for it.
- *
- * Unless @found is MEMPERF_FOUND_KEY, the caller must memperf_table_claim() the
- * row. @shape is the table's own, passed as a constant to specialise the code.
+ * Compare eight tags without a branch. Bit 16 * n stands for row n, and the bit
+ * above it for row n + 4. Every match is marked; a neighbour of one may be too.
  */
-static __always_inline void *memperf_table_find(struct memperf_table *table,
-						const struct memperf_table_shape *shape,
-						const u64 *key, enum memperf_found *found)
+static __always_inline u64 memperf_group_matches(const struct memperf_group *group, u16 tag)
 {
-	u64 hash = memperf_table_hash(key, shape->key_words);
-	u32 home = (hash >> 40) & (shape->nr_rows - 1);
-	u32 set = home & ~(shape->ways - 1);
-	u32 tag = (u32)(hash >> 8) | 1;
-	u32 coldest = home, least = U32_MAX;
+	const u64 ones = 0x0001000100010001ULL;
+	u64 low = group->tag_words[0] ^ tag * ones, high = group->tag_words[1] ^ tag * ones;
 
-	for (u32 i = 0; i < shape->ways; i++) {
-		u32 index = set | ((home + i) & (shape->ways - 1));
-		struct memperf_slot *slot = &table->slots[index];
-		void *row = table->rows + (size_t)index * shape->row_size;
-
-		if (slot->tag == tag && memperf_table_same_key(row, key, shape->key_words)) {
-			slot->heat += slot->heat < U32_MAX;
-			*found = MEMPERF_FOUND_KEY;
-			return row;
-		}
-		coldest = slot->heat < least ? index : coldest;
-		least = slot->heat < least ? slot->heat : least;
-	}
-	*found = least ? MEMPERF_FOUND_VICTIM : MEMPERF_FOUND_FREE;
-	table->slots[coldest].tag = tag;
-	table->slots[coldest].heat = least + (least < U32_MAX);
-	return table->rows + (size_t)coldest * shape->row_size;
+	return (((low - ones) & ~low) >> 15 & ones) | (((high - ones) & ~high) >> 14 & ones << 1);
 }
 
-static __always_inline void memperf_table_claim(const struct memperf_table_shape *shape, void *row,
-						const u64 *key)
+static __always_inline u32 memperf_first_match(u64 matches)
 {
-	u64 *words = row;
+	u32 bit = __builtin_ctzll(matches);
 
+	return bit / 16 + bit % 2 * 4;
+}
+
+static __always_inline void *memperf_table_row(const struct memperf_table *table,
+					       const struct memperf_table_shape *shape, u32 group,
+					       u32 way)
+{
+	return table->rows + (size_t)(group * MEMPERF_GROUP_ROWS + way) * shape->row_size;
+}
+
+static __always_inline bool memperf_table_has_key(const struct memperf_table_shape *shape,
+						  const u64 *row, const u64 *key)
+{
+	u64 difference = 0;
+
+	MEMPERF_UNROLL
 	for (u32 i = 0; i < shape->key_words; i++)
-		words[i] = key[i];
-	memset(words + shape->key_words, 0, shape->row_size - shape->key_words * sizeof(u64));
+		difference |= row[i] ^ key[i];
+	return !difference;
+}
+
+/* Return the row of @key, and count a hit on it; or NULL. */
+static __always_inline void *memperf_table_find(struct memperf_table *table,
+						const struct memperf_table_shape *shape,
+						const u64 *key, u64 hash)
+{
+	u16 tag = memperf_table_tag(hash);
+
+	for (u32 nth = 0; nth < shape->ways / MEMPERF_GROUP_ROWS; nth++) {
+		u32 index = memperf_table_group(shape, hash, nth);
+		struct memperf_group *group = &table->groups[index];
+
+		for (u64 left = memperf_group_matches(group, tag); left; left &= left - 1) {
+			u32 way = memperf_first_match(left);
+			void *row = memperf_table_row(table, shape, index, way);
+
+			if (group->tags[way] == tag && memperf_table_has_key(shape, row, key)) {
+				group->heat[way] += group->heat[way] < U16_MAX;
+				return row;
+			}
+		}
+	}
+	return NULL;
+}
+
+/* Start to fetch the row that memperf_table_find() is likely to return. */
+static __always_inline void memperf_table_prefetch(const struct memperf_table *table,
+						   const struct memperf_table_shape *shape,
+						   const u64 *key)
+{
+	u64 hash = memperf_table_hash(shape, key);
+	u32 index = memperf_table_group(shape, hash, 0);
+	u64 matches = memperf_group_matches(&table->groups[index], memperf_table_tag(hash));
+	void *row = memperf_table_row(table, shape, index, memperf_first_match(matches ?: 1));
+
+	__builtin_prefetch(row);
+	__builtin_prefetch(row + shape->row_size / 2);
+	__builtin_prefetch(row + shape->row_size - 1);
 }
 
 #endif

@@ -238,7 +238,10 @@ enum memperf_table_id {
 	MEMPERF_NR_TABLES,
 };
 
-/* What a full table gave up to keep its hottest rows. Other tables still count those samples. */
+/*
+ * What a full table gave up to keep its hottest rows; a sample that it turned away
+ * is a row of its own. The other tables still count those samples.
+ */
 struct memperf_evicted {
 	__u64 rows;
 	__u64 samples;

@@ -17,6 +17,7 @@
 #define BUFFER_BYTES (32ULL << 20)
 #define L3_HIT 0x10668100842ULL
 
+/* A round ends with a drain. This is a second of faults, or three of IBS on 64 CPUs. */
 #define SAMPLES_PER_ROUND (1 << 19)
 #define NR_ROUNDS 15
 /* As many as wake the worker on a machine with 64 CPUs. */
@@ -102,6 +103,28 @@ static void take_sample(const struct workload *workload, struct memperf_map *map
 	sample->tid = object.tid % NR_THREADS;
 }
 
+static void sum_batch(struct memperf_attribution *attribution, const struct memperf_sample *batch)
+{
+	for (int i = 0; i < BATCH; i++) {
+		if (i + MEMPERF_PREFETCH_AHEAD < BATCH)
+			memperf_attribution_prefetch(attribution,
+						     &batch[i + MEMPERF_PREFETCH_AHEAD]);
+		memperf_attribution_add(attribution, &batch[i]);
+	}
+}
+
+static void drain(struct memperf_attribution *attribution)
+{
+	struct memperf_line_row largest[BATCH];
+
+	for (int id = 0; id < MEMPERF_NR_TABLES; id++) {
+		u32 cursor = 0;
+
+		while (memperf_attribution_drain(attribution, id, &cursor, largest, BATCH))
+			;
+	}
+}
+
 static void run_round(struct workload *workload, int round)
 {
 	static const struct memperf_image_info image = { .id = { 1, 1 } };
@@ -118,9 +141,9 @@ static void run_round(struct workload *workload, int round)
 		for (int i = 0; i < BATCH; i++)
 			take_sample(workload, &map, workload->addresses[first + i], &batch[i]);
 		lookup_ns += now_ns() - batch_start;
-		for (int i = 0; i < BATCH; i++)
-			memperf_attribution_add(&workload->attribution, &batch[i]);
+		sum_batch(&workload->attribution, batch);
 	}
+	drain(&workload->attribution);
 	workload->total_ns[round] = (now_ns() - start) / SAMPLES_PER_ROUND;
 	workload->lookup_ns[round] = lookup_ns / SAMPLES_PER_ROUND;
 }

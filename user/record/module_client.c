@@ -337,8 +337,6 @@ const char *module_explain(const struct module_client *client, int err)
 {
 	switch (err) {
 	case -ENOENT:
-		if (!access("/sys/module/memperf", F_OK))
-			return "memperf.ko cannot be reached from this network namespace: run on the host's";
 		return "memperf.ko is not loaded: as root, run insmod kmod/memperf.ko, or modprobe memperf after dkms install";
 	case -EPERM:
 		return "memperf.ko needs CAP_PERFMON: run as root, or have an administrator run setcap cap_perfmon=ep on " SOCKET_HELPER;
