@@ -36,6 +36,19 @@ void profile_free(struct profile *profile)
 	memset(profile, 0, sizeof(*profile));
 }
 
+void slice_add(struct slice_row *sum, const struct slice_row *slice)
+{
+	sum->active_ns = saturating_add(sum->active_ns, slice->active_ns);
+	sum->lock_ns = saturating_add(sum->lock_ns, slice->lock_ns);
+	sum->sleep_ns = saturating_add(sum->sleep_ns, slice->sleep_ns);
+	sum->disk_ns = saturating_add(sum->disk_ns, slice->disk_ns);
+	sum->share_ns = saturating_add(sum->share_ns, slice->share_ns);
+	sum->inside_ns = saturating_add(sum->inside_ns, slice->inside_ns);
+	sum->agent_ns = saturating_add(sum->agent_ns, slice->agent_ns);
+	sum->calls = saturating_add(sum->calls, slice->calls);
+	sum->faults = saturating_add(sum->faults, slice->faults);
+}
+
 /* Code that allocates for its callers, and that nobody can be told to change. */
 bool is_runtime_library(const char *path)
 {

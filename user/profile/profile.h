@@ -9,7 +9,7 @@
 
 #include <libiberty/libiberty.h>
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdlib.h>
 
 #include "memperf/calls.h"
 #include "memperf/compiler.h"
@@ -225,6 +225,17 @@ void *table_append(struct table *table, size_t row_size);
 
 #define for_each_row(row, table) \
 	for (__typeof__((table)->rows) row = (table)->rows; row && row < (table)->rows + (table)->nr; row++)
+
+#define sort_rows(table, compare) \
+	((table)->rows ? qsort((table)->rows, (table)->nr, sizeof(*(table)->rows), compare) : (void)0)
+
+/* For figures that are not negative, and that a damaged file can make as large as it likes. */
+static inline int64_t saturating_add(int64_t a, int64_t b)
+{
+	return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
+
+void slice_add(struct slice_row *sum, const struct slice_row *slice);
 
 const char *profile_string(struct profile *profile, const char *text, size_t max_length);
 void profile_free(struct profile *profile);

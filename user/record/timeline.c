@@ -12,19 +12,6 @@ static int by_interval_and_thread(const void *a, const void *b)
 	return (int)(first->interval - second->interval ?: first->thread - second->thread);
 }
 
-static void add_slice(struct slice_row *sum, const struct slice_row *slice)
-{
-	sum->active_ns += slice->active_ns;
-	sum->lock_ns += slice->lock_ns;
-	sum->sleep_ns += slice->sleep_ns;
-	sum->disk_ns += slice->disk_ns;
-	sum->share_ns += slice->share_ns;
-	sum->inside_ns += slice->inside_ns;
-	sum->agent_ns += slice->agent_ns;
-	sum->calls += slice->calls;
-	sum->faults += slice->faults;
-}
-
 static void coarsen(struct profile *profile)
 {
 	struct slice_row *slices = profile->slices.rows;
@@ -37,11 +24,10 @@ static void coarsen(struct profile *profile)
 
 	for_each_row(slice, &profile->slices)
 		slice->interval /= 2;
-	if (slices)
-		qsort(slices, profile->slices.nr, sizeof(*slices), by_interval_and_thread);
+	sort_rows(&profile->slices, by_interval_and_thread);
 	for_each_row(slice, &profile->slices) {
 		if (nr && !by_interval_and_thread(&slices[nr - 1], slice))
-			add_slice(&slices[nr - 1], slice);
+			slice_add(&slices[nr - 1], slice);
 		else
 			slices[nr++] = *slice;
 	}

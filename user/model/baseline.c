@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What each type of call costs in a well-behaved allocator, from the machine's calibration. */
+#include "model/estimate.h"
+
+/* Well-behaved allocators keep blocks up to this size in per-thread lists. */
+#define THREAD_CACHED_BYTES 16384
+/* Growing by a quarter at a time, as size classes do, copies each byte this often. */
+#define COPIES_PER_GROWN_BYTE 5
+
+static double finding_ns(const struct estimate *estimate, const struct call_row *calls)
+{
+	const struct calibration_row *costs = estimate->costs;
+	double reused = call_frees(calls->kind) ? (double)calls->count : (double)calls->reused;
+	/* A realloc() frees as well. */
+	double steps = calls->kind == CALL_REALLOC ? 2 : 1;
+
+	if (calls->size_class > size_class_of(THREAD_CACHED_BYTES))
+		return steps * (double)calls->count * costs->shared_call_ns;
+	return steps * (double)calls->count * costs->call_ns +
+	       fmax(0, (double)calls->count - reused) * costs->carve_ns;
+}
+
+/* A block that another thread frees moves to that core, and back when it is used again. */
+static double transfer_ns(const struct estimate *estimate, const struct call_row *calls)
+{
+	const struct process_account *process =
+		process_of(estimate, &estimate->threads.rows[calls->thread]);
+	double blocks = calls->remote ? (double)calls->count :
+					(double)calls->reused *
+						ratio(process->remote_frees, process->frees);
+
+	/* Several moves overlap, and small blocks share a line. */
+	return blocks * estimate->costs->line_transfer_ns * BY_SCENARIO(estimate, 1.5, 0.5, 0.25);
+}
+
+static double bulk_ns(const struct estimate *estimate, const struct call_row *calls)
+{
+	double moved = fmin((double)calls->moved_bytes,
+			    COPIES_PER_GROWN_BYTE * (double)calls->grown_bytes);
+
+	return (double)calls->zeroed_bytes * estimate->costs->zero_ns_per_byte +
+	       moved * estimate->costs->copy_ns_per_byte;
+}
+
+double baseline_ns(const struct estimate *estimate, const struct call_row *calls)
+{
+	const struct account *thread = &estimate->threads.rows[calls->thread];
+	double observed_ns = (double)calls->inside_ns * thread->on_cpu;
+
+	/* Bytes that were never zeroed or copied, thanks to new pages, excuse no other call. */
+	return finding_ns(estimate, calls) * BY_SCENARIO(estimate, 2, 1.25, 0.8) +
+	       transfer_ns(estimate, calls) +
+	       fmin(observed_ns, bulk_ns(estimate, calls) * BY_SCENARIO(estimate, 2, 1, 0.5));
+}

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Replays the timeline with some of each thread's time taken out. A thread's
+ * lead is how much earlier it would reach the same point in its work. The run
+ * gains no more than its busy threads save, and no more than the smallest lead,
+ * to which time spent waiting for others may be added.
+ */
+#include <stdlib.h>
+
+#include "model/estimate.h"
+
+/* A thread that waits for this share of an interval is paced by others, and keeps no lead. */
+#define PACED_SHARE 0.1
+/* Threads within this share of the busiest are equally likely to set the pace. */
+#define PACE_SETTING_SHARE 0.9
+
+struct runner {
+	double lead_ns;
+	double slack_ns; /* waited since it last ran */
+	double waited_ns; /* in this interval */
+};
+
+struct replay {
+	struct estimate *estimate;
+	bool without_excess;
+	struct role *roles;
+	struct runner *runners;
+	double saved_ns; /* by the busy threads, so far */
+	double gain_ns;
+};
+
+struct span {
+	const struct slice_row *rows;
+	size_t nr;
+	double length_ns;
+};
+
+static double working_ns(const struct replay *replay, const struct slice_row *slice)
+{
+	const struct account *thread = &replay->estimate->threads.rows[slice->thread];
+
+	return busy_ns(slice) - thread->program_spin * (double)slice->active_ns;
+}
+
+/* The thread's excess is placed in time by when it was inside calls, or faulted. */
+static double excess_ns(const struct replay *replay, const struct slice_row *slice)
+{
+	const struct account *thread = &replay->estimate->threads.rows[slice->thread];
+	double refault_ns = thread->excess_ns[CAUSE_REFAULTS];
+	double call_share = thread->total.inside_ns ?
+				    ratio((double)slice->inside_ns, (double)thread->total.inside_ns) :
+				    ratio((double)slice->calls, (double)thread->total.calls);
+
+	if (!replay->without_excess)
+		return 0;
+	return refault_ns * ratio((double)slice->faults, (double)thread->total.faults) +
+	       (total_excess_ns(thread) - refault_ns) * call_share;
+}
+
+static double saving_ns(const struct replay *replay, const struct slice_row *slice)
+{
+	return (double)slice->agent_ns + excess_ns(replay, slice);
+}
+
+/* Threads that run side by side each stand for their share of the time, or one sets the pace. */
+static double interval_saving_ns(const struct replay *replay, const struct span *span)
+{
+	double shared_ns = 0, busiest_ns = 0, pace_ns = 0, nr_pacers = 0;
+
+	for_each_row(slice, span)
+		if (replay->roles[slice->thread].counts && replay->roles[slice->thread].binds)
+			busiest_ns = fmax(busiest_ns, working_ns(replay, slice));
+	for_each_row(slice, span) {
+		const struct role *role = &replay->roles[slice->thread];
+
+		if (!role->counts)
+			continue;
+		shared_ns += saving_ns(replay, slice) *
+			     (busy_ns(slice) ? ratio((double)slice->share_ns, busy_ns(slice)) : 1);
+		if (role->binds && working_ns(replay, slice) >= PACE_SETTING_SHARE * busiest_ns) {
+			pace_ns += saving_ns(replay, slice);
+			nr_pacers++;
+		}
+	}
+	return fmax(shared_ns, ratio(pace_ns, nr_pacers));
+}
+
+static void advance_runners(struct replay *replay, const struct span *span)
+{
+	for (size_t i = 0; i < replay->estimate->threads.nr; i++)
+		replay->runners[i].waited_ns = span->length_ns;
+	for_each_row(slice, span) {
+		struct runner *runner = &replay->runners[slice->thread];
+
+		runner->lead_ns += saving_ns(replay, slice);
+		runner->waited_ns -= working_ns(replay, slice) + (double)slice->disk_ns;
+		if (replay->roles[slice->thread].sleeps_are_fixed)
+			runner->waited_ns -= (double)slice->sleep_ns;
+	}
+	for (size_t i = 0; i < replay->estimate->threads.nr; i++)
+		replay->runners[i].slack_ns += fmax(0, replay->runners[i].waited_ns);
+}
+
+static double reach_ns(const struct runner *runner)
+{
+	return runner->lead_ns + runner->slack_ns;
+}
+
+/* The further a thread could run ahead of the rest, the less its savings matter. */
+static double blame(const struct replay *replay, const struct span *span,
+		    const struct slice_row *slice)
+{
+	const struct runner *runner = &replay->runners[slice->thread];
+	double ahead_ns = fmax(0, runner->lead_ns - replay->gain_ns);
+
+	if (!replay->roles[slice->thread].counts)
+		return 0;
+	return fmax(0, excess_ns(replay, slice)) / (1 + ratio(ahead_ns, span->length_ns));
+}
+
+static void share_out(struct replay *replay, const struct span *span, double gained_ns)
+{
+	double total = 0, agent_ns = 0;
+
+	for_each_row(slice, span) {
+		total += blame(replay, span, slice);
+		agent_ns += (double)slice->agent_ns;
+	}
+	for_each_row(slice, span)
+		replay->estimate->threads.rows[slice->thread].critical_ns +=
+			fmax(0, gained_ns) * ratio(blame(replay, span, slice), total + agent_ns);
+}
+
+/* A thread that has waited goes on when the others let it. */
+static void wake_runners(struct replay *replay, const struct span *span)
+{
+	for_each_row(slice, span) {
+		struct runner *runner = &replay->runners[slice->thread];
+		bool paced = runner->slack_ns > PACED_SHARE * span->length_ns;
+
+		runner->lead_ns = fmin(reach_ns(runner), paced ? replay->gain_ns :
+								 fmax(replay->gain_ns, runner->lead_ns));
+		runner->slack_ns = 0;
+	}
+}
+
+static void replay_interval(struct replay *replay, const struct span *span)
+{
+	double before_ns = replay->gain_ns;
+
+	advance_runners(replay, span);
+	replay->saved_ns += interval_saving_ns(replay, span);
+	replay->gain_ns = replay->saved_ns;
+	for (size_t i = 0; i < replay->estimate->threads.nr; i++)
+		if (replay->roles[i].binds)
+			replay->gain_ns = fmin(replay->gain_ns, reach_ns(&replay->runners[i]));
+	share_out(replay, span, replay->gain_ns - before_ns);
+	wake_runners(replay, span);
+}
+
+/* The work that is left must still fit on the CPUs. */
+static double cpu_bound_ns(const struct replay *replay)
+{
+	const struct run_row *run = replay->estimate->profile->run.rows;
+	double left_ns = 0;
+
+	for (size_t i = 0; i < replay->estimate->threads.nr; i++) {
+		const struct account *thread = &replay->estimate->threads.rows[i];
+		double saved_ns = (double)thread->total.agent_ns;
+
+		if (replay->without_excess)
+			saved_ns += fmax(0, total_excess_ns(thread) - (double)thread->total.lock_ns);
+		if (replay->roles[i].counts)
+			left_ns += fmax(0, or_zero(thread->row->cpu_ns) * (1 - thread->program_spin) -
+						   saved_ns * thread->on_cpu);
+	}
+	return (double)run->wall_ns - ratio(left_ns, (double)run->nr_cpus);
+}
+
+static double gain_ns(struct estimate *estimate, bool without_excess)
+{
+	const struct profile *profile = estimate->profile;
+	struct replay replay = {
+		.estimate = estimate,
+		.without_excess = without_excess,
+		.roles = assign_roles(estimate),
+		.runners = xcalloc(estimate->threads.nr, sizeof(*replay.runners)),
+	};
+	int64_t start_ns = 0;
+	size_t next = 0;
+	double bound_ns;
+
+	for (size_t id = 0; id < profile->intervals.nr && profile->slices.nr; id++) {
+		int64_t end_ns = profile->intervals.rows[id].end_ns;
+		struct span span = { &profile->slices.rows[next], 0, (double)(end_ns - start_ns) };
+
+		for (; next < profile->slices.nr && profile->slices.rows[next].interval == (int64_t)id;
+		     next++)
+			span.nr++;
+		replay_interval(&replay, &span);
+		start_ns = end_ns;
+	}
+	bound_ns = cpu_bound_ns(&replay);
+	free(replay.roles);
+	free(replay.runners);
+	return fmax(0, fmin(replay.gain_ns, bound_ns));
+}
+
+double gain_without_agent(struct estimate *estimate)
+{
+	return gain_ns(estimate, false);
+}
+
+double gain_without_agent_and_excess(struct estimate *estimate)
+{
+	return gain_ns(estimate, true);
+}

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One pass of the model, shared by its parts. Documentation/model.md has the reasoning. */
+#ifndef MODEL_ESTIMATE_H
+#define MODEL_ESTIMATE_H
+
+#include <math.h>
+
+#include "model/findings.h"
+
+/* Where the evidence allows several readings: the kindest, the likeliest and the harshest. */
+enum scenario { SCENARIO_LOW, SCENARIO_MID, SCENARIO_HIGH, NR_SCENARIOS };
+
+/* Where one thread's time went. */
+struct account {
+	const struct thread_row *row;
+	struct slice_row total; /* wall time */
+	double on_cpu; /* share of its active time; the rest it was preempted */
+	double program_spin; /* share of its active time spent waiting for others */
+	double fault_ns; /* what one of its page faults cost */
+
+	/* CPU time inside calls, in parts that do not overlap. */
+	double code_ns;
+	double lock_ns;
+	double syscall_ns;
+	double inside_fault_ns;
+
+	/* Wall time that a well-behaved allocator would save it. Noise can make one negative. */
+	double excess_ns[NR_CAUSES];
+	double critical_ns; /* how much of the run's loss is this thread's */
+};
+
+/* Sums over the threads of one process. */
+struct process_account {
+	const struct process_row *row;
+	double faults;
+	double inside_faults;
+	double touched_pages;
+	double syscall_ns;
+	double share_ns;
+	double calls;
+	double frees;
+	double remote_frees;
+	double refaults; /* refaults.c */
+};
+
+struct estimate {
+	const struct profile *profile;
+	const struct calibration_row *costs;
+	enum scenario scenario;
+	TABLE_OF(struct account) threads; /* by row */
+	TABLE_OF(struct process_account) processes; /* by row */
+};
+
+#define BY_SCENARIO(estimate, low, mid, high) \
+	((const double[NR_SCENARIOS]){ low, mid, high }[(estimate)->scenario])
+
+static inline double ratio(double part, double whole)
+{
+	return whole > 0 ? part / whole : 0;
+}
+
+static inline double clamp(double value, double low, double high)
+{
+	return fmax(low, fmin(value, high));
+}
+
+/* For sums, to which a figure that was not measured adds nothing. */
+static inline double or_zero(int64_t value)
+{
+	return value == NONE ? 0 : (double)value;
+}
+
+static inline int larger_first(double first, double second)
+{
+	return (first < second) - (first > second);
+}
+
+static inline double busy_ns(const struct slice_row *slice)
+{
+	return (double)slice->active_ns + (double)slice->lock_ns;
+}
+
+/* CPU time saved also saves the time spent queueing for it. */
+static inline double wall_time(const struct account *thread, double cpu_ns)
+{
+	return ratio(cpu_ns, thread->on_cpu);
+}
+
+static inline double total_excess_ns(const struct account *thread)
+{
+	double sum = 0;
+
+	for (int cause = 0; cause < NR_CAUSES; cause++)
+		sum += thread->excess_ns[cause];
+	return sum;
+}
+
+static inline struct process_account *process_of(const struct estimate *estimate,
+						 const struct account *thread)
+{
+	return &estimate->processes.rows[thread->row->process];
+}
+
+static inline bool calls_are_seen(const struct process_account *process)
+{
+	return process->row->allocator && !process->row->own_malloc;
+}
+
+/* account.c */
+void open_accounts(struct estimate *estimate);
+void close_accounts(struct estimate *estimate);
+
+/* baseline.c: what a well-behaved allocator would spend on all the calls of a row. */
+double baseline_ns(const struct estimate *estimate, const struct call_row *calls);
+
+/* One file a cause. Each fills in its excess_ns, and says why if it cannot be measured. */
+void find_refaults(struct estimate *estimate);
+const char *refaults_gap(const struct estimate *estimate);
+void find_slow_calls(struct estimate *estimate);
+void find_lock_wait(struct estimate *estimate);
+void find_syscalls(struct estimate *estimate);
+const char *syscalls_gap(const struct estimate *estimate);
+
+/* critical_path.c: by how much the run would be shorter. The second fills in critical_ns. */
+double gain_without_agent(struct estimate *estimate);
+double gain_without_agent_and_excess(struct estimate *estimate);
+
+/* roles.c */
+struct role {
+	bool binds; /* the run cannot end before its work is done */
+	bool counts; /* what it saves can shorten the run */
+	bool sleeps_are_fixed; /* not a way of waiting for others */
+};
+
+struct role *assign_roles(const struct estimate *estimate);
+
+/* sites.c */
+void find_sites(const struct estimate *estimate, struct cause_finding *cause);
+struct site site_of_frame(const struct profile *profile, int64_t frame);
+
+/* details.c */
+void find_details(const struct estimate *estimate, struct findings *findings);
+
+#endif

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the model concludes from a profile. Findings point into it, and must not outlive it. */
+#ifndef MODEL_FINDINGS_H
+#define MODEL_FINDINGS_H
+
+#include "profile/profile.h"
+
+enum cause {
+	CAUSE_SLOW_CALLS,
+	CAUSE_LOCK_WAIT,
+	CAUSE_SYSCALLS,
+	CAUSE_REFAULTS,
+	CAUSE_FALSE_SHARING,
+	CAUSE_CACHE_CONFLICT,
+	CAUSE_CACHE_LOCALITY,
+	CAUSE_TLB,
+	NR_CAUSES
+};
+
+enum verdict { VERDICT_FINE, VERDICT_SLOWED, VERDICT_UNKNOWN };
+
+/* Why a verdict is unknown. */
+enum doubt { DOUBT_NONE, DOUBT_UNSEEN, DOUBT_TOO_SHORT, DOUBT_TOO_WIDE };
+
+/* Shares of the run's wall time. */
+struct range {
+	double low, mid, high;
+};
+
+/* A line of the program. What is not known is NULL or NONE. */
+struct code {
+	const char *function;
+	const char *file;
+	int64_t line;
+	const char *module;
+	int64_t address;
+};
+
+#define MAX_CALLERS 3
+#define MAX_SITES 10
+
+struct site {
+	struct code code;
+	struct code callers[MAX_CALLERS]; /* the commonest way here, innermost first */
+	int nr_callers;
+	double share; /* of the cause */
+};
+
+struct cause_finding {
+	enum cause id;
+	struct range lost;
+	struct site sites[MAX_SITES];
+	int nr_sites;
+};
+
+struct gap {
+	enum cause id;
+	const char *reason;
+};
+
+/* All threads' calls of one type. */
+struct call_finding {
+	enum call_kind kind;
+	unsigned int size_class;
+	bool parallel;
+	bool remote;
+	int64_t count;
+	int64_t reused;
+	double inside_ns; /* less time preempted; 0 if no poll found such a call */
+	double baseline_ns;
+};
+
+struct thread_finding {
+	const struct thread_row *row;
+	int64_t calls;
+	double busy_ns;
+	double inside_ns;
+	double excess_ns; /* what a well-behaved allocator would save this thread */
+	double lost; /* its part of the run's loss */
+};
+
+struct findings {
+	const struct profile *profile;
+	/* The process whose allocator the verdict is about; NULL if none had the agent. */
+	const struct process_row *subject;
+	/* The busiest whose calls were not seen, and the share of the run spent in all such. */
+	const struct process_row *unseen;
+	double unseen_share;
+
+	enum verdict verdict;
+	enum doubt doubt;
+	bool has_estimate; /* of the loss and its causes */
+	struct range lost;
+	double overhead; /* the agent's share of the run, which @lost leaves out */
+
+	TABLE_OF(struct cause_finding) causes; /* largest first, as are the tables below */
+	TABLE_OF(struct gap) not_measured;
+	TABLE_OF(struct call_finding) calls;
+	TABLE_OF(struct thread_finding) threads;
+
+	/* NONE if not measured. */
+	int64_t allocations, frees;
+	int64_t peak_requested_bytes, peak_resident_bytes;
+};
+
+void analyse(const struct profile *profile, struct findings *findings);
+void findings_free(struct findings *findings);
+
+#endif

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds the lines of the program behind a cause. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/estimate.h"
+
+/* Smaller sites are a sample or two. */
+#define MIN_SITE_SHARE 0.02
+
+/* A position in a stack: a frame, and one of the functions inlined there. */
+struct cursor {
+	int64_t frame; /* NONE: past the outermost */
+	int64_t location;
+	int64_t symbol; /* NONE: the location has none */
+	double weight;
+};
+
+struct cursors {
+	struct cursor *rows;
+	size_t nr;
+};
+
+struct walker {
+	const struct profile *profile;
+	int64_t *first_symbols; /* by location */
+};
+
+static struct walker walker_of(const struct profile *profile)
+{
+	struct walker walker = { profile, xcalloc(profile->locations.nr, sizeof(int64_t)) };
+
+	for (size_t id = 0; id < profile->locations.nr; id++)
+		walker.first_symbols[id] = NONE;
+	for (size_t id = profile->symbols.nr; id--;)
+		walker.first_symbols[profile->symbols.rows[id].location] = (int64_t)id;
+	return walker;
+}
+
+static void enter(const struct walker *walker, struct cursor *cursor, int64_t frame)
+{
+	cursor->frame = frame;
+	cursor->location = frame == NONE ? NONE : walker->profile->frames.rows[frame].location;
+	cursor->symbol = frame == NONE ? NONE : walker->first_symbols[cursor->location];
+}
+
+static void step_out(const struct walker *walker, struct cursor *cursor)
+{
+	const struct profile *profile = walker->profile;
+
+	if (cursor->symbol != NONE && (size_t)cursor->symbol + 1 < profile->symbols.nr &&
+	    profile->symbols.rows[cursor->symbol + 1].location == cursor->location)
+		cursor->symbol++;
+	else if (cursor->frame != NONE)
+		enter(walker, cursor, profile->frames.rows[cursor->frame].caller);
+}
+
+static struct code code_at(const struct profile *profile, const struct cursor *cursor)
+{
+	struct code code = { .line = NONE, .address = NONE };
+	const struct location_row *location;
+
+	if (cursor->frame == NONE)
+		return code;
+	location = &profile->locations.rows[cursor->location];
+	code.address = location->address;
+	if (location->module != NONE)
+		code.module = profile->modules.rows[location->module].path;
+	if (cursor->symbol != NONE) {
+		code.function = profile->symbols.rows[cursor->symbol].function;
+		code.file = profile->symbols.rows[cursor->symbol].file;
+		code.line = profile->symbols.rows[cursor->symbol].line;
+	}
+	return code;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return text && !strncmp(text, prefix, strlen(prefix));
+}
+
+static bool is_library_code(struct code code)
+{
+	return (code.module && is_runtime_library(code.module)) ||
+	       starts_with(code.file, "/usr/include/") || starts_with(code.function, "std::") ||
+	       starts_with(code.function, "__gnu_cxx::");
+}
+
+/* Leaves the cursor alone if there is nothing but library code from there on. */
+static bool skip_libraries(const struct walker *walker, struct cursor *cursor)
+{
+	struct cursor outer = *cursor;
+
+	while (outer.frame != NONE && is_library_code(code_at(walker->profile, &outer)))
+		step_out(walker, &outer);
+	if (outer.frame != NONE)
+		*cursor = outer;
+	return outer.frame != NONE;
+}
+
+static int compare_text(const char *first, const char *second)
+{
+	return strcmp(first ?: "", second ?: "");
+}
+
+/* A line that was inlined or unrolled has many addresses, and is still one site. */
+static int by_line(const void *a, const void *b, void *profile)
+{
+	struct code first = code_at(profile, a), second = code_at(profile, b);
+
+	if (first.line == NONE && second.line == NONE)
+		return larger_first((double)((const struct cursor *)a)->location,
+				    (double)((const struct cursor *)b)->location);
+	return larger_first((double)first.line, (double)second.line) ?:
+		       compare_text(first.file, second.file) ?:
+							       compare_text(first.function, second.function);
+}
+
+/* Of cursors sorted by line, those on the heaviest one. */
+static struct cursors heaviest_line(const struct walker *walker, struct cursors all, double *weight)
+{
+	struct cursors best = { 0 };
+
+	*weight = 0;
+	for (size_t start = 0, end; start < all.nr; start = end) {
+		double sum = 0;
+
+		for (end = start; end < all.nr &&
+				  !by_line(&all.rows[start], &all.rows[end], (void *)walker->profile);
+		     end++)
+			sum += all.rows[end].weight;
+		if (sum > *weight) {
+			*weight = sum;
+			best = (struct cursors){ &all.rows[start], end - start };
+		}
+	}
+	return best;
+}
+
+static void sort_by_line(const struct walker *walker, struct cursors cursors)
+{
+	if (cursors.nr)
+		qsort_r(cursors.rows, cursors.nr, sizeof(*cursors.rows), by_line,
+			(void *)walker->profile);
+}
+
+/* Uses up @stacks, which are all on one line. */
+static struct site describe(const struct walker *walker, struct cursors stacks)
+{
+	struct site site = { .code = code_at(walker->profile, stacks.rows) };
+	double weight;
+
+	while (site.nr_callers < MAX_CALLERS) {
+		for_each_row(cursor, &stacks) {
+			step_out(walker, cursor);
+			if (!skip_libraries(walker, cursor))
+				enter(walker, cursor, NONE);
+		}
+		sort_by_line(walker, stacks);
+		stacks = heaviest_line(walker, stacks, &weight);
+		if (!stacks.nr || stacks.rows->frame == NONE)
+			break;
+		site.callers[site.nr_callers++] = code_at(walker->profile, stacks.rows);
+	}
+	return site;
+}
+
+static struct cursor start_at(const struct walker *walker, int64_t frame, double weight)
+{
+	struct cursor cursor = { .weight = weight };
+
+	enter(walker, &cursor, frame);
+	skip_libraries(walker, &cursor);
+	return cursor;
+}
+
+struct site site_of_frame(const struct profile *profile, int64_t frame)
+{
+	struct walker walker = walker_of(profile);
+	struct cursor cursor = start_at(&walker, frame, 1);
+	struct site site = describe(&walker, (struct cursors){ &cursor, 1 });
+
+	free(walker.first_symbols);
+	return site;
+}
+
+/* Without samples of its own, a cause inside calls is placed by the calls. */
+static enum sample_kind evidence_for(const struct profile *profile, enum cause cause)
+{
+	static const enum sample_kind kinds[NR_CAUSES] = {
+		[CAUSE_LOCK_WAIT] = SAMPLE_LOCK,
+		[CAUSE_SYSCALLS] = SAMPLE_SYSCALL,
+		[CAUSE_REFAULTS] = SAMPLE_REFAULT,
+	};
+
+	for_each_row(sample, &profile->samples)
+		if (sample->kind == kinds[cause])
+			return kinds[cause];
+	return cause == CAUSE_REFAULTS ? SAMPLE_REFAULT : SAMPLE_CALL;
+}
+
+static double sample_weight(const struct estimate *estimate, const struct sample_row *sample)
+{
+	const struct account *thread = &estimate->threads.rows[sample->thread];
+
+	/* A block may fault in any thread, whichever allocated it. */
+	if (sample->kind == SAMPLE_REFAULT)
+		return process_of(estimate, thread)->refaults > 0 ? sample->weight : 0;
+	return sample->weight * ratio(thread->critical_ns, total_excess_ns(thread));
+}
+
+void find_sites(const struct estimate *estimate, struct cause_finding *cause)
+{
+	enum sample_kind kind = evidence_for(estimate->profile, cause->id);
+	struct walker walker = walker_of(estimate->profile);
+	struct cursors all = { xcalloc(estimate->profile->samples.nr, sizeof(*all.rows)), 0 };
+	double total = 0, weight;
+
+	for_each_row(sample, &estimate->profile->samples) {
+		if (sample->kind != kind)
+			continue;
+		all.rows[all.nr] = start_at(&walker, sample->frame, sample_weight(estimate, sample));
+		total += all.rows[all.nr++].weight;
+	}
+	sort_by_line(&walker, all);
+	while (cause->nr_sites < MAX_SITES) {
+		struct cursors line = heaviest_line(&walker, all, &weight);
+
+		if (!line.nr || weight < MIN_SITE_SHARE * total)
+			break;
+		cause->sites[cause->nr_sites] = describe(&walker, line);
+		cause->sites[cause->nr_sites++].share = weight / total;
+		all.nr -= line.nr;
+		memmove(line.rows, line.rows + line.nr,
+			(all.rows + all.nr - line.rows) * sizeof(*all.rows));
+	}
+	free(all.rows);
+	free(walker.first_symbols);
+}

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Time in the allocator's own code, above the baseline for the calls that were made. */
+#include "model/estimate.h"
+
+/* Standard deviations by which polling may undercount a thread's time. */
+#define NOISE_DEVIATIONS 2
+
+/*
+ * An allocator that beats the baseline earns no credit against other causes. A
+ * shortfall that is only sampling noise must stand, or the luckier threads
+ * alone would add up to a loss.
+ */
+static double deepest_shortfall_ns(const struct run_row *run, double baseline_ns)
+{
+	double poll_ns = ratio(run->poll_ns_squared, (double)run->wall_ns);
+
+	return NOISE_DEVIATIONS * sqrt(baseline_ns * poll_ns);
+}
+
+void find_slow_calls(struct estimate *estimate)
+{
+	const struct run_row *run = estimate->profile->run.rows;
+
+	for_each_row(calls, &estimate->profile->calls)
+		estimate->threads.rows[calls->thread].excess_ns[CAUSE_SLOW_CALLS] -=
+			baseline_ns(estimate, calls);
+	for_each_row(thread, &estimate->threads) {
+		double baseline_ns = -thread->excess_ns[CAUSE_SLOW_CALLS];
+
+		thread->excess_ns[CAUSE_SLOW_CALLS] =
+			wall_time(thread, fmax(thread->code_ns - baseline_ns,
+					       -deepest_shortfall_ns(run, baseline_ns)));
+	}
+}

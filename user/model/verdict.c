@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Runs the model under each scenario, and draws the verdict from the range. */
+#include <stdlib.h>
+
+#include "model/estimate.h"
+
+/* The interface's line between "fine" and "slowed". */
+#define SLOWED_FROM 0.05
+/* Shorter runs are mostly start-up, and give too few polls to tell 5% from none. */
+#define MIN_WALL_NS (50 * NSEC_PER_MSEC)
+/* "Fine" would mislead if the loss could be this large. */
+#define MAX_HIGH_WHEN_FINE 0.25
+/* Processes whose calls were not seen could hide a loss if they took this share of the run. */
+#define MAX_UNSEEN_SHARE 0.1
+/* Standard deviations of polling noise on each side of the range. */
+#define NOISE_DEVIATIONS 2
+/* Time in calls overlaps with the program's in a CPU that runs out of order. */
+#define RELATIVE_ERROR 0.1
+/* No allocator makes a program infinitely slow. */
+#define MAX_LOST 0.99
+
+struct outcome {
+	double lost;
+	double overhead;
+	double causes[NR_CAUSES];
+};
+
+static void split_by_cause(const struct estimate *estimate, struct outcome *outcome)
+{
+	double total = 0;
+
+	for_each_row(thread, &estimate->threads) {
+		double excess_ns = 0;
+
+		for (int cause = 0; cause < NR_CAUSES; cause++)
+			excess_ns += fmax(0, thread->excess_ns[cause]);
+		for (int cause = 0; cause < NR_CAUSES; cause++)
+			outcome->causes[cause] += thread->critical_ns *
+						  ratio(fmax(0, thread->excess_ns[cause]), excess_ns);
+	}
+	for (int cause = 0; cause < NR_CAUSES; cause++)
+		total += outcome->causes[cause];
+	if (!total)
+		outcome->lost = 0;
+	for (int cause = 0; cause < NR_CAUSES; cause++)
+		outcome->causes[cause] = outcome->lost * ratio(outcome->causes[cause], total);
+}
+
+static struct outcome run_scenario(struct estimate *estimate)
+{
+	double wall_ns = (double)estimate->profile->run.rows->wall_ns;
+	struct outcome outcome = { 0 };
+	double agent_ns;
+
+	open_accounts(estimate);
+	find_refaults(estimate);
+	find_slow_calls(estimate);
+	find_lock_wait(estimate);
+	find_syscalls(estimate);
+
+	agent_ns = gain_without_agent(estimate);
+	outcome.overhead = ratio(agent_ns, wall_ns);
+	outcome.lost = clamp(ratio(gain_without_agent_and_excess(estimate) - agent_ns,
+				   wall_ns - agent_ns),
+			     0, MAX_LOST);
+	split_by_cause(estimate, &outcome);
+	return outcome;
+}
+
+static struct range widen(const struct run_row *run, double low, double mid, double high)
+{
+	double nr_polls = ratio((double)run->wall_ns * (double)run->wall_ns, run->poll_ns_squared);
+	/* With no poll inside a call, there could still have been about one. */
+	double share = fmax(mid, high) + ratio(1, nr_polls);
+	double noise = NOISE_DEVIATIONS * sqrt(ratio(share * fmax(0, 1 - mid), nr_polls));
+	double error = hypot(noise, RELATIVE_ERROR * mid * (1 - mid));
+
+	return (struct range){
+		.low = fmax(0, mid - hypot(fmax(0, mid - low), error)),
+		.mid = mid,
+		.high = fmin(MAX_LOST, mid + hypot(fmax(0, high - mid), error)),
+	};
+}
+
+static const char *gap_of(const struct estimate *estimate, const struct findings *findings,
+			  enum cause cause)
+{
+	if (cause > CAUSE_REFAULTS)
+		return "memperf does not yet turn cache and TLB misses into time";
+	if (!findings->subject)
+		return "the allocator's calls could not be seen";
+	if (!findings->has_estimate)
+		return "the run was too short";
+	if (cause == CAUSE_SYSCALLS)
+		return syscalls_gap(estimate);
+	return cause == CAUSE_REFAULTS ? refaults_gap(estimate) : NULL;
+}
+
+static int larger_causes_first(const void *a, const void *b)
+{
+	const struct cause_finding *first = a, *second = b;
+
+	return larger_first(first->lost.mid, second->lost.mid) ?: (int)first->id - (int)second->id;
+}
+
+static void list_causes(const struct estimate *estimate, const struct outcome *outcomes,
+			struct findings *findings)
+{
+	for (int cause = 0; cause < NR_CAUSES; cause++) {
+		const char *gap = gap_of(estimate, findings, cause);
+		struct cause_finding *finding;
+
+		if (gap) {
+			push_row(&findings->not_measured, cause, gap);
+			continue;
+		}
+		finding = add_row(&findings->causes);
+		finding->id = cause;
+		finding->lost = widen(estimate->profile->run.rows, outcomes[SCENARIO_LOW].causes[cause],
+				      outcomes[SCENARIO_MID].causes[cause],
+				      outcomes[SCENARIO_HIGH].causes[cause]);
+		if (finding->lost.mid > 0)
+			find_sites(estimate, finding);
+	}
+	sort_rows(&findings->causes, larger_causes_first);
+}
+
+/* The subject is the process that lost most, or failing that the busiest. */
+static void choose_subjects(const struct estimate *estimate, struct findings *findings)
+{
+	double *critical_ns = xcalloc(estimate->processes.nr, sizeof(*critical_ns));
+	double best = -1, best_unseen = -1;
+
+	for_each_row(thread, &estimate->threads)
+		critical_ns[thread->row->process] += thread->critical_ns;
+	for_each_row(process, &estimate->processes) {
+		double claim = critical_ns[process - estimate->processes.rows] +
+			       SLOWED_FROM * process->share_ns;
+
+		if (calls_are_seen(process) && claim > best) {
+			best = claim;
+			findings->subject = process->row;
+		}
+		if (calls_are_seen(process))
+			continue;
+		findings->unseen_share +=
+			ratio(process->share_ns, (double)estimate->profile->run.rows->wall_ns);
+		if (process->share_ns > best_unseen) {
+			best_unseen = process->share_ns;
+			findings->unseen = process->row;
+		}
+	}
+	free(critical_ns);
+}
+
+static enum doubt find_doubt(const struct findings *findings)
+{
+	const struct range *lost = &findings->lost;
+
+	if (!findings->subject)
+		return DOUBT_UNSEEN;
+	if (!findings->has_estimate)
+		return DOUBT_TOO_SHORT;
+	if (lost->mid >= SLOWED_FROM)
+		return lost->low > 0 ? DOUBT_NONE : DOUBT_TOO_WIDE;
+	if (findings->unseen_share >= MAX_UNSEEN_SHARE)
+		return DOUBT_UNSEEN;
+	return lost->high > MAX_HIGH_WHEN_FINE ? DOUBT_TOO_WIDE : DOUBT_NONE;
+}
+
+void analyse(const struct profile *profile, struct findings *findings)
+{
+	const struct run_row *run = profile->run.rows;
+	struct estimate estimates[NR_SCENARIOS];
+	struct outcome outcomes[NR_SCENARIOS];
+	const struct estimate *likeliest = &estimates[SCENARIO_MID];
+
+	for (int scenario = 0; scenario < NR_SCENARIOS; scenario++) {
+		estimates[scenario] = (struct estimate){ .profile = profile,
+							 .costs = profile->calibration.rows,
+							 .scenario = scenario };
+		outcomes[scenario] = run_scenario(&estimates[scenario]);
+	}
+
+	*findings = (struct findings){
+		.profile = profile,
+		.lost = widen(run, outcomes[SCENARIO_LOW].lost, outcomes[SCENARIO_MID].lost,
+			      outcomes[SCENARIO_HIGH].lost),
+		.overhead = outcomes[SCENARIO_MID].overhead,
+	};
+	choose_subjects(likeliest, findings);
+	findings->has_estimate = findings->subject && run->wall_ns >= MIN_WALL_NS;
+	findings->doubt = find_doubt(findings);
+	findings->verdict = findings->doubt		      ? VERDICT_UNKNOWN :
+			    findings->lost.mid >= SLOWED_FROM ? VERDICT_SLOWED :
+								VERDICT_FINE;
+	list_causes(likeliest, outcomes, findings);
+	find_details(likeliest, findings);
+
+	for (int scenario = 0; scenario < NR_SCENARIOS; scenario++)
+		close_accounts(&estimates[scenario]);
+}
+
+void findings_free(struct findings *findings)
+{
+	free(findings->causes.rows);
+	free(findings->not_measured.rows);
+	free(findings->calls.rows);
+	free(findings->threads.rows);
+}
