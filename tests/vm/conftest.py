@@ -3,16 +3,17 @@
 import os
 import re
 import shlex
+import shutil
+from contextlib import contextmanager
 from typing import Callable, Iterator
 
 import pytest
 
 from guest import BUILD, Guest, Kernel
-from script import STATS, parse_stats
+from script import STATS, USER, parse_stats
 
 DEBUG_WANTED = os.environ.get("CI") == "true" or os.environ.get("MEMPERF_DEBUG_KERNEL") == "1"
-ON_REQUEST = pytest.mark.skipif(not DEBUG_WANTED, reason="the debug kernel takes ten minutes to "
-                                "build: set MEMPERF_DEBUG_KERNEL=1")
+KERNELS = ["6.1", "6.12"] + ["debug"] * DEBUG_WANTED
 
 # Copied to the guest's /run/bin, where users other than root can reach them.
 PROGRAMS = ["vm/puppet", "memperf", "memperf-run", "memperf-socket", "libmemperf-agent.so"]
@@ -21,40 +22,80 @@ PROGRAMS = ["vm/puppet", "memperf", "memperf-run", "memperf-socket", "libmemperf
 HARMLESS_TAINT = 1 << 12 | 1 << 13 | 1 << 18
 COMPLAINT = re.compile(r"BUG|WARNING|Oops|UBSAN|Call Trace|Uhhuh|leak|circular|inconsistent")
 
+# libpfm4 goes by the CPU, which in a guest is not the stand-in's.
+LIBPFM_NAMES = {"haswell": "hsw", "skylake": "skx", "icelake": "icx", "sapphire_rapids": "spr"}
 
-@pytest.fixture(scope="session", params=["6.1", "6.12", pytest.param("debug", marks=ON_REQUEST)])
-def booted(request: pytest.FixtureRequest,
-           tmp_path_factory: pytest.TempPathFactory) -> Iterator[Guest]:
+
+@pytest.fixture(scope="session", params=KERNELS)
+def kernel(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Kernel:
     kernel = Kernel(request.param, tmp_path_factory.mktemp("guest"))
     kernel.dkms_status = kernel.dkms_install()
-    kernel.build(kernel.sources / "standin", "modules")
-    (kernel.sources / "standin/pmu_standin.ko").rename(kernel.work / "pmu_standin.ko")
-    guest = Guest(kernel)
+    kernel.test_modules = kernel.build_test_modules()
+    return kernel
+
+
+@contextmanager
+def boot(kernel: Kernel, possible_cpus: int = 2) -> Iterator[Guest]:
+    guest = Guest(kernel, possible_cpus)
     try:
+        shutil.copytree(kernel.work / "lib", guest.shared / "lib")
+        for module in kernel.test_modules:
+            shutil.copy(module, guest.shared)
         programs = shlex.join(str(BUILD / name) for name in PROGRAMS if (BUILD / name).exists())
-        guest.run(f"mkdir bin; cp {programs} bin; chmod a+rx bin bin/*\n"
-                  "cp -r shared/lib shared/pmu_standin.ko .; modprobe -d /run memperf")
+        guest.run(f"""mkdir bin; cp {programs} bin; chmod a+rx bin bin/*
+                      cp -r shared/lib shared/*.ko .
+                      echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+                      ./busybox dmesg -c >boot.log; modprobe -d /run memperf""")
         yield guest
     finally:
         guest.stop()
 
 
-@pytest.fixture
-def guest(booted: Guest) -> Iterator[Guest]:
-    """A guest with memperf.ko loaded."""
-    yield booted
-    log, _, rest = booted.run(f"""
+def check_health(guest: Guest) -> None:
+    log, _, rest = guest.run(f"""
         [ ! -e /dev/pmu_standin ] || rmmod pmu_standin || echo BUG: events were left behind
         [ -e {STATS} ] || modprobe -d /run memperf
         ./busybox dmesg -c; echo ====; ./busybox cat /proc/sys/kernel/tainted {STATS}
         """).stdout.rpartition("====\n")
     taint, *words = rest.split()
     stats = parse_stats(words)
-    assert not COMPLAINT.search(log.partition("Run /init")[2] or log), log
+    assert not COMPLAINT.search(log), log
     assert int(taint) & ~HARMLESS_TAINT == 0
     assert (stats.sessions, stats.memory_bytes, stats.backend) == (0, 0, "none")
     assert stats.samples_seen == (stats.samples_attributed + stats.samples_filtered
                                   + stats.samples_dropped)
+
+
+def check_for_leaks(guest: Guest) -> None:
+    """Kmemleak reports an object once it is five seconds old and has outlasted two scans."""
+    leaks = guest.run("""rmmod memperf; cd /sys/kernel/debug
+                         echo scan >kmemleak; sleep 6; echo scan >kmemleak; cat kmemleak""").stdout
+    assert not leaks, leaks
+
+
+@pytest.fixture(scope="session")
+def booted(kernel: Kernel) -> Iterator[Guest]:
+    with boot(kernel) as guest:
+        yield guest
+        if kernel.name == "debug":
+            check_for_leaks(guest)
+        check_health(guest)
+
+
+@pytest.fixture
+def guest(booted: Guest) -> Iterator[Guest]:
+    """A guest with memperf.ko loaded."""
+    yield booted
+    booted.environment.clear()
+    check_health(booted)
+
+
+@pytest.fixture
+def large_guest(kernel: Kernel) -> Iterator[Guest]:
+    """A guest of its own, with room for 64 CPUs. The module sizes its memory for all of them."""
+    with boot(kernel, possible_cpus=64) as guest:
+        yield guest
+        check_health(guest)
 
 
 @pytest.fixture
@@ -62,11 +103,22 @@ def standin(guest: Guest) -> Callable[..., None]:
     """Call it to give the guest a PMU for this test: "ibs", "skylake" and so on."""
     def load(model: str, storm: int = 0) -> None:
         guest.run(f"insmod pmu_standin.ko model={model} storm={storm}")
+        if model in LIBPFM_NAMES:
+            guest.environment["LIBPFM_FORCE_PMU"] = LIBPFM_NAMES[model]
     return load
+
+
+@pytest.fixture
+def helper_granted(guest: Guest) -> Iterator[None]:
+    """What Documentation/module.md tells an administrator to do, for the group of USER."""
+    guest.run(f"""chgrp {USER} bin/memperf-socket; chmod 750 bin/memperf-socket
+                  setcap cap_perfmon=ep bin/memperf-socket""")
+    yield
+    guest.run("setcap -r bin/memperf-socket; chmod 755 bin/memperf-socket")
 
 
 @pytest.fixture
 def debug_guest(guest: Guest) -> Guest:
     if guest.kernel.name != "debug":
-        pytest.skip("Debian's kernels have neither KUnit nor kmemleak")
+        pytest.skip("needs the debug kernel, which CI=true or MEMPERF_DEBUG_KERNEL=1 adds")
     return guest

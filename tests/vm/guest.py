@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """A QEMU guest that runs shell commands, and the modules that it loads."""
+import functools
 import os
 import re
 import select
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -60,6 +62,15 @@ class Kernel:
         host("depmod", "-b", self.work, self.release)
         return host("dkms", "status", *trees)
 
+    def build_test_modules(self) -> list[Path]:
+        self.build(self.sources / "standin", "modules")
+        modules = [self.sources / "standin/pmu_standin.ko"]
+        if self.name == "debug":
+            self.build(self.sources / "kmod", "MEMPERF_KUNIT=1", "modules")
+            modules.append(self.sources / "kmod/memperf_kunit.ko")
+        return modules
+
+    @functools.cached_property
     def initramfs(self) -> Path:
         tree = self.work / "initramfs"
         for folder in ("bin", "dev", "host", "modules", "proc"):
@@ -77,10 +88,11 @@ class Kernel:
 class Guest:
     """Sees the host's files read-only. /run is its own, and /run/shared is self.shared."""
 
-    def __init__(self, kernel: Kernel) -> None:
-        self.kernel = kernel
-        self.shared = kernel.work
-        self.console = kernel.work / "console"
+    def __init__(self, kernel: Kernel, possible_cpus: int = 2) -> None:
+        self.kernel, self.possible_cpus = kernel, possible_cpus
+        self.environment: dict[str, str] = {}
+        self.shared = Path(tempfile.mkdtemp(prefix="shared", dir=kernel.work))
+        self.console = self.shared / "console"
         self.qemu = subprocess.Popen(self.command_line(), stdin=subprocess.PIPE,
                                      stdout=subprocess.PIPE, bufsize=0)
         self.answer("booting")
@@ -93,11 +105,12 @@ class Guest:
             arguments += " slub_debug=FZP"
         shared = str(self.shared).replace(",", ",,")
         return [
-            "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", "2",
-            "-m", "2048", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
+            "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "max", "-m", "2048",
+            "-smp", f"2,maxcpus={self.possible_cpus}",
+            "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
             "-serial", f"file:{self.console}", "-serial", "stdio",
             "-kernel", str(self.kernel.root / "vmlinuz"), "-append", arguments,
-            "-initrd", str(self.kernel.initramfs()),
+            "-initrd", str(self.kernel.initramfs),
             "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,"
                        "multidevs=remap",
             "-virtfs", f"local,path={shared},mount_tag=shared,security_model=none",
@@ -115,7 +128,8 @@ class Guest:
     def run(self, command: str, check: bool = True) -> subprocess.CompletedProcess:
         """Run a shell command as root, in /run. With check, it stops at the first failure."""
         assert self.qemu.poll() is None, "the guest died in an earlier test"
-        (self.shared / "command").write_text(("set -e\n" if check else "") + command)
+        setup = [f"export {name}={value}" for name, value in self.environment.items()]
+        (self.shared / "command").write_text("\n".join([*setup, *["set -e"] * check, command]))
         self.qemu.stdin.write(b"\n")
         status = int(self.answer(f"running {command[:500]}"))
         out, err = ((self.shared / name).read_text(errors="replace")

@@ -15,7 +15,12 @@ PAGE = 4096
 IP = 0x401000
 CALLER_BASE = 0x400000
 USER, OTHER_USER = 1000, 1001
+AS_USER = f"setpriv --reuid={USER} --regid={USER} --clear-groups"
 FOREVER = 10 ** 12
+
+DEVICES = "/sys/bus/event_source/devices"
+OPEN, DRAIN, STATUS, CLOSE = range(1, 5)
+IBS_OP, LOADS, STORES, L1_MISS, L2_MISS, L3_MISS, HITM, LOAD_TLB_MISS, STORE_TLB_MISS = range(9)
 
 # Flags of a stand-in's sample.
 KERNEL, INEXACT, NO_ADDRESS = 1, 2, 4
@@ -32,7 +37,8 @@ TABLES = {
               "ip0 ip1 ip2", 6),
     "sets": ("Q", "set", 1),
 }
-STATUS = "flags seen attributed filtered dropped in_objects forgotten_regions".split()
+STATUS_FIELDS = "flags seen attributed filtered dropped in_objects forgotten_regions".split()
+FIRST = {"samples": 1, "fault": 1, "first_fault": 1}
 
 
 def parse_stats(words: list[str]) -> SimpleNamespace:
@@ -66,8 +72,8 @@ class Session:
 
     def add_status(self, _: int, data: bytes) -> None:
         values = struct.unpack("<19Q", data)
-        self.status = SimpleNamespace(**dict(zip(STATUS, values)))
-        self.status.evicted = dict(zip(TABLES, values[len(STATUS) + 1::2]))
+        self.status = SimpleNamespace(**dict(zip(STATUS_FIELDS, values)))
+        self.status.evicted = dict(zip(TABLES, values[len(STATUS_FIELDS) + 1::2]))
 
     def add_state(self, event: int, data: bytes) -> None:
         names = "error period config reserved enabled_ns running_ns".split()
@@ -138,7 +144,22 @@ def watch(guest: Guest, program: str) -> Session:
     return session
 
 
+def touch(first: int, count: int) -> str:
+    """The ops that fault on fresh pages of HEAP."""
+    return f" map {HEAP + first * PAGE} {count} write {HEAP + first * PAGE} {count} "
+
+
+def first_faults(first: int, count: int) -> dict[int, dict[str, int]]:
+    return {page: FIRST for page in range(first, first + count)}
+
+
 def sample(offset: int, data_src: int, count: int = 1, stride: int = 0, config: int = 0,
            latency: int = 0, ip: int = IP, flags: int = 0) -> str:
     """The op that takes hardware samples at an offset in HEAP."""
     return f" sample {config} {HEAP + offset} {stride} {count} {data_src} {latency} {ip} {flags} "
+
+
+def request(command: int, attributes: bytes = b"", version: int = 1) -> str:
+    """The op that sends any request."""
+    dump = 0x300 if command == DRAIN else 0
+    return f" request {command} {dump} {version} x{attributes.hex()} "

@@ -2,17 +2,7 @@
 """Page faults are exact, so every count here is too."""
 import pytest
 
-from script import CALLER_BASE, HEAP, PAGE, play, total, watch
-
-FIRST = {"samples": 1, "fault": 1, "first_fault": 1}
-
-
-def touch(first, count):
-    return f" map {HEAP + first * PAGE} {count} write {HEAP + first * PAGE} {count} "
-
-
-def first_faults(first, count):
-    return {page: FIRST for page in range(first, first + count)}
+from script import CALLER_BASE, FIRST, HEAP, PAGE, first_faults, play, total, touch, watch
 
 
 @pytest.mark.parametrize("op", ["write", "read", "fill"])

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The client's ops. Each answer is a line: a keyword, then numbers or a structure in hex. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +78,26 @@ static void op_best(void)
 	pmu_choose_events(PMU_DEVICES, session);
 }
 
+/* choose DIRECTORY: print the events that it would choose from those PMUs */
+static void op_choose(void)
+{
+	pmu_choose_events(word(), session);
+	for (const struct memperf_event *event = session->events;
+	     event < session->events + session->nr_events; event++)
+		printf("event %u %u %u %u\n", event->pmu_type, event->role, event->config,
+		       event->min_latency);
+}
+
+/* event ROLE PMU_TYPE CONFIG: one more, and required */
+static void op_event(void)
+{
+	struct memperf_event *event = &session->events[session->nr_events++];
+
+	event->role = number();
+	event->pmu_type = number();
+	event->config = number();
+}
+
 /* period PERIOD: of the first event */
 static void op_period(void)
 {
@@ -125,6 +146,16 @@ static void op_drain_while_running(void)
 {
 	while (!target_has_exited())
 		op_drain();
+}
+
+static void op_drain_unread(void)
+{
+	struct nl_msg *msg = module_message(&client, MEMPERF_CMD_DRAIN, NLM_F_DUMP);
+
+	require(msg && !nla_put_u32(msg, MEMPERF_A_SESSION, session->id) &&
+			nl_send_auto(client.sock, msg) > 0,
+		"nl_send_auto");
+	nlmsg_free(msg);
 }
 
 static void op_status(void)
@@ -181,6 +212,27 @@ static void op_malformed(void)
 	send_malformed(&client, seed, number());
 }
 
+/* Starts a session again and again, making the nth slab allocation fail, until none does. */
+static void op_start_short_of_memory(void)
+{
+	int fd = open("/proc/thread-self/fail-nth", O_RDWR);
+	char left[16] = "0";
+
+	require(fd >= 0, "fail-nth");
+	for (int nth = 1; left[0] == '0'; nth++) {
+		int err;
+
+		dprintf(fd, "%d", nth);
+		err = module_start(&client, session, target);
+		require(pread(fd, left, sizeof(left), 0) > 0 && dprintf(fd, "0") > 0, "fail-nth");
+		printf("attempt %d\n", -err);
+		/* An answer may have been lost, so take a new socket. */
+		op_disconnect();
+		op_connect();
+	}
+	close(fd);
+}
+
 static void op_stats(void)
 {
 	FILE *file = fopen("/sys/kernel/memperf/stats", "re");
@@ -200,11 +252,15 @@ const struct op client_ops[] = {
 	{ "disconnect", op_disconnect },
 	{ "use", op_use },
 	{ "best", op_best },
+	{ "choose", op_choose },
+	{ "event", op_event },
 	{ "period", op_period },
 	{ "required", op_required },
 	{ "start", op_start },
 	{ "start-on", op_start_on },
+	{ "start-short-of-memory", op_start_short_of_memory },
 	{ "drain", op_drain },
+	{ "drain-unread", op_drain_unread },
 	{ "drain-while-running", op_drain_while_running },
 	{ "status", op_status },
 	{ "await-end", op_await_end },

@@ -129,6 +129,14 @@ static void op_pause(void)
 	raise(SIGSTOP);
 }
 
+/* Leaves the target a zombie. */
+static void op_await_exit(void)
+{
+	siginfo_t info;
+
+	require(!waitid(P_PID, target, &info, WEXITED | WNOWAIT), "waitid");
+}
+
 static void op_kill(void)
 {
 	require(!kill(target, SIGKILL), "SIGKILL");
@@ -213,6 +221,18 @@ static void op_become(void)
 		"become");
 }
 
+/* real-user ID: and stay root in effect */
+static void op_real_user(void)
+{
+	require(!setresuid(number(), 0, 0), "setresuid");
+}
+
+/* dumpable 0|1 */
+static void op_dumpable(void)
+{
+	require(!prctl(PR_SET_DUMPABLE, number()), "PR_SET_DUMPABLE");
+}
+
 /* sh COMMAND */
 static void op_sh(void)
 {
@@ -229,12 +249,27 @@ static void op_whoami(void)
 }
 
 static const struct op process_ops[] = {
-	{ "spawn", op_spawn }, { "release", op_release }, { "resume", op_resume },
-	{ "pause", op_pause }, { "kill", op_kill },	  { "die", op_die },
-	{ "fork", op_fork },   { "exec", op_exec },	  { "thread", op_thread },
-	{ "join", op_join },   { "meet", op_meet },	  { "repeat", op_repeat },
-	{ "sleep", op_sleep }, { "cpu", op_cpu },	  { "become", op_become },
-	{ "sh", op_sh },       { "whoami", op_whoami },	  {},
+	{ "spawn", op_spawn },
+	{ "release", op_release },
+	{ "resume", op_resume },
+	{ "pause", op_pause },
+	{ "kill", op_kill },
+	{ "die", op_die },
+	{ "fork", op_fork },
+	{ "exec", op_exec },
+	{ "thread", op_thread },
+	{ "join", op_join },
+	{ "meet", op_meet },
+	{ "repeat", op_repeat },
+	{ "sleep", op_sleep },
+	{ "cpu", op_cpu },
+	{ "become", op_become },
+	{ "sh", op_sh },
+	{ "whoami", op_whoami },
+	{ "dumpable", op_dumpable },
+	{ "real-user", op_real_user },
+	{ "await-exit", op_await_exit },
+	{},
 };
 
 static const struct op *find_op(const char *name)

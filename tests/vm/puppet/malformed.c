@@ -5,6 +5,7 @@
  * ours, and every request gets an answer.
  */
 #include <stdio.h>
+#include <string.h>
 
 #include <memperf/beacon.h>
 #include <netlink/genl/genl.h>
@@ -16,7 +17,11 @@
 
 #define MAX_DAMAGES 4
 
+/* Most requests meet the limit on sessions, since opening one takes a guest some 50 ms. */
+#define REQUESTS_PER_SOCKET 10000
+
 static uint64_t state;
+static __u32 last_opened;
 
 static unsigned int below(unsigned int limit)
 {
@@ -32,7 +37,8 @@ static struct nl_msg *valid_request(const struct module_client *client,
 
 	require(msg, "module_message");
 	if (cmd != MEMPERF_CMD_OPEN) {
-		nla_put_u32(msg, MEMPERF_A_SESSION, below(8));
+		nla_put_u32(msg, MEMPERF_A_SESSION,
+			    below(cmd == MEMPERF_CMD_CLOSE ? 64 : 4) ? below(8) : last_opened);
 		return msg;
 	}
 	nla_put_u32(msg, MEMPERF_A_PID, target);
@@ -71,10 +77,18 @@ static void damage(struct nl_msg *msg)
 	}
 }
 
-/* Prints how often each errno was the answer. Sessions stay open up to the module's limit. */
+static int note_session(struct nlattr **attrs, void *unused)
+{
+	(void)unused;
+	if (attrs[MEMPERF_A_SESSION])
+		last_opened = nla_get_u32(attrs[MEMPERF_A_SESSION]);
+	return 0;
+}
+
+/* Prints how often each errno was the answer, and how often it came without a message. */
 void send_malformed(struct module_client *client, uint64_t seed, uint64_t count)
 {
-	unsigned long answers[MAX_ERRNO] = {};
+	unsigned long answers[MAX_ERRNO] = {}, unexplained[MAX_ERRNO] = {};
 	struct module_session model;
 
 	state = seed;
@@ -86,11 +100,16 @@ void send_malformed(struct module_client *client, uint64_t seed, uint64_t count)
 
 		while (damages--)
 			damage(msg);
-		err = -module_request(client, msg, NULL, NULL);
+		err = -module_request(client, msg, note_session, NULL);
 		require(err >= 0 && err < MAX_ERRNO, "the answer is no errno");
 		answers[err]++;
+		unexplained[err] += err && !strcmp(client->error, strerror(err));
+		if (!((sent + 1) % REQUESTS_PER_SOCKET)) {
+			module_close(client);
+			require(!module_open(client), "module_open");
+		}
 	}
 	for (int err = 0; err < MAX_ERRNO; err++)
 		if (answers[err])
-			printf("answers %d %lu\n", err, answers[err]);
+			printf("answers %d %lu %lu\n", err, answers[err], unexplained[err]);
 }
