@@ -134,9 +134,8 @@ struct role {
 
 struct role *assign_roles(const struct estimate *estimate);
 
-/* sites.c */
-void find_sites(const struct estimate *estimate, struct cause_finding *cause);
-struct site site_of_frame(const struct profile *profile, int64_t frame);
+/* regions.c */
+void find_regions(const struct profile *profile, struct findings *findings);
 
 /* details.c */
 void find_details(const struct estimate *estimate, struct findings *findings);

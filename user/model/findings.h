@@ -79,6 +79,15 @@ struct thread_finding {
 	double lost; /* its part of the run's loss */
 };
 
+struct region_finding {
+	struct region_row row;
+	struct site site;
+};
+
+struct region_findings {
+	TABLE_OF(struct region_finding);
+};
+
 struct findings {
 	const struct profile *profile;
 	/* The process whose allocator the verdict is about; NULL if none had the agent. */
@@ -97,6 +106,7 @@ struct findings {
 	TABLE_OF(struct gap) not_measured;
 	TABLE_OF(struct call_finding) calls;
 	TABLE_OF(struct thread_finding) threads;
+	struct region_findings regions[NR_REGION_KINDS];
 
 	/* NONE if not measured. */
 	int64_t allocations, frees;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/estimate.h"
+#include "model/sites.h"
 
 /* Smaller sites are a sample or two. */
 #define MIN_SITE_SHARE 0.02
@@ -21,12 +21,7 @@ struct cursors {
 	size_t nr;
 };
 
-struct walker {
-	const struct profile *profile;
-	int64_t *first_symbols; /* by location */
-};
-
-static struct walker walker_of(const struct profile *profile)
+struct walker walker_of(const struct profile *profile)
 {
 	struct walker walker = { profile, xcalloc(profile->locations.nr, sizeof(int64_t)) };
 
@@ -64,8 +59,8 @@ static struct code code_at(const struct profile *profile, const struct cursor *c
 		return code;
 	location = &profile->locations.rows[cursor->location];
 	code.address = location->address;
-	if (location->module != NONE)
-		code.module = profile->modules.rows[location->module].path;
+	if (location->binary != NONE)
+		code.module = profile->binaries.rows[location->binary].path;
 	if (cursor->symbol != NONE) {
 		code.function = profile->symbols.rows[cursor->symbol].function;
 		code.file = profile->symbols.rows[cursor->symbol].file;
@@ -104,16 +99,23 @@ static int compare_text(const char *first, const char *second)
 }
 
 /* A line that was inlined or unrolled has many addresses, and is still one site. */
+int compare_code(const struct code *first, const struct code *second)
+{
+	if (first->line == NONE && second->line == NONE && first->address != second->address)
+		return first->address < second->address ? -1 : 1;
+	if (first->line != second->line)
+		return first->line < second->line ? -1 : 1;
+	if (first->line == NONE)
+		return compare_text(first->module, second->module);
+	return compare_text(first->file, second->file) ?:
+		       compare_text(first->function, second->function);
+}
+
 static int by_line(const void *a, const void *b, void *profile)
 {
 	struct code first = code_at(profile, a), second = code_at(profile, b);
 
-	if (first.line == NONE && second.line == NONE)
-		return larger_first((double)((const struct cursor *)a)->location,
-				    (double)((const struct cursor *)b)->location);
-	return larger_first((double)first.line, (double)second.line) ?:
-		       compare_text(first.file, second.file) ?:
-							       compare_text(first.function, second.function);
+	return compare_code(&first, &second);
 }
 
 /* Of cursors sorted by line, those on the heaviest one. */
@@ -174,14 +176,11 @@ static struct cursor start_at(const struct walker *walker, int64_t frame, double
 	return cursor;
 }
 
-struct site site_of_frame(const struct profile *profile, int64_t frame)
+struct site site_of_frame(const struct walker *walker, int64_t frame)
 {
-	struct walker walker = walker_of(profile);
-	struct cursor cursor = start_at(&walker, frame, 1);
-	struct site site = describe(&walker, (struct cursors){ &cursor, 1 });
+	struct cursor cursor = start_at(walker, frame, 1);
 
-	free(walker.first_symbols);
-	return site;
+	return describe(walker, (struct cursors){ &cursor, 1 });
 }
 
 /* Without samples of its own, a cause inside calls is placed by the calls. */

@@ -2,7 +2,7 @@
 /* Runs the model under each scenario, and draws the verdict from the range. */
 #include <stdlib.h>
 
-#include "model/estimate.h"
+#include "model/sites.h"
 
 /* The interface's line between "fine" and "slowed". */
 #define SLOWED_FROM 0.05
@@ -196,6 +196,7 @@ void analyse(const struct profile *profile, struct findings *findings)
 								VERDICT_FINE;
 	list_causes(likeliest, outcomes, findings);
 	find_details(likeliest, findings);
+	find_regions(profile, findings);
 
 	for (int scenario = 0; scenario < NR_SCENARIOS; scenario++)
 		close_accounts(&estimates[scenario]);
@@ -207,4 +208,6 @@ void findings_free(struct findings *findings)
 	free(findings->not_measured.rows);
 	free(findings->calls.rows);
 	free(findings->threads.rows);
+	for (int kind = 0; kind < NR_REGION_KINDS; kind++)
+		free(findings->regions[kind].rows);
 }

@@ -36,6 +36,40 @@ void profile_free(struct profile *profile)
 	memset(profile, 0, sizeof(*profile));
 }
 
+/* The sum of a region's shares of the faults, the cache misses and the TLB misses. */
+static double heat(const struct region_row *region, const double *totals)
+{
+	static const enum event ranked[] = { EVENT_FAULT, EVENT_L1_MISS, EVENT_TLB_MISS };
+	double sum = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ranked); i++)
+		if (region->events[ranked[i]] > 0)
+			sum += (double)region->events[ranked[i]] / totals[ranked[i]];
+	return sum;
+}
+
+static int hotter_first(const void *a, const void *b, void *totals)
+{
+	double first = heat(a, totals), second = heat(b, totals);
+
+	return (first < second) - (first > second);
+}
+
+void sort_regions(void *elements, size_t nr, size_t element_size)
+{
+	double totals[NR_EVENTS] = { 0 };
+
+	for (size_t i = 0; i < nr; i++) {
+		const struct region_row *region = (void *)((char *)elements + i * element_size);
+
+		for (int event = 0; event < NR_EVENTS; event++)
+			if (region->events[event] > 0)
+				totals[event] += (double)region->events[event];
+	}
+	if (nr)
+		qsort_r(elements, nr, element_size, hotter_first, totals);
+}
+
 void slice_add(struct slice_row *sum, const struct slice_row *slice)
 {
 	sum->active_ns = saturating_add(sum->active_ns, slice->active_ns);

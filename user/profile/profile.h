@@ -31,6 +31,10 @@ struct run_row {
 	int64_t timer_mode;
 	int64_t timer_period_ns;
 	const char *timer_missing; /* why, and how to get it */
+	const char *module_backend; /* NULL: the module was not used */
+	const char *module_missing; /* why it, or its hardware samples, could not be had */
+	int64_t module_samples;
+	int64_t module_dropped;
 };
 
 /* What things cost on the machine, in nanoseconds. */
@@ -144,14 +148,14 @@ struct slice_row {
 	int64_t faults;
 };
 
-struct module_row {
+struct binary_row {
 	const char *path;
 	const char *build_id;
 };
 
 struct location_row {
-	int64_t module; /* NONE: code that no file holds */
-	int64_t address; /* as in the module's file */
+	int64_t binary; /* NONE: code that no file holds */
+	int64_t address; /* as in the file */
 };
 
 /* A location's rows are adjacent, with the innermost inlined function first. */
@@ -184,6 +188,29 @@ struct sample_row {
 	double weight;
 };
 
+enum region_kind { REGION_SITE, REGION_BLOCK, REGION_PAGE, NR_REGION_KINDS };
+
+enum event {
+	EVENT_FAULT,
+	EVENT_REFAULT,
+	EVENT_L1_MISS,
+	EVENT_L2_MISS,
+	EVENT_L3_MISS,
+	EVENT_HITM,
+	EVENT_TLB_MISS,
+	NR_EVENTS
+};
+
+/* What the module counted in all blocks from one stack, in one block, or in one page. */
+struct region_row {
+	int64_t kind;
+	int64_t process;
+	int64_t frame; /* that allocated it; NONE if not known, or not on the heap */
+	int64_t address;
+	int64_t size;
+	int64_t events[NR_EVENTS]; /* all faults, but samples of the rest */
+};
+
 struct table {
 	void *rows;
 	size_t nr;
@@ -208,11 +235,12 @@ struct profile {
 	TABLE_OF(struct call_row) calls;
 	TABLE_OF(struct interval_row) intervals;
 	TABLE_OF(struct slice_row) slices; /* in order of interval */
-	TABLE_OF(struct module_row) modules;
+	TABLE_OF(struct binary_row) binaries;
 	TABLE_OF(struct location_row) locations;
 	TABLE_OF(struct symbol_row) symbols;
 	TABLE_OF(struct frame_row) frames;
 	TABLE_OF(struct sample_row) samples;
+	TABLE_OF(struct region_row) regions;
 	TABLE_OF(char *) strings; /* owns the text of the rows above */
 };
 
@@ -221,10 +249,14 @@ void *table_append(struct table *table, size_t row_size);
 /* Both move the rows. The first adds a zeroed one; the second a given one, returning its index. */
 #define add_row(table) ((__typeof__((table)->rows))table_append(&(table)->any, sizeof(*(table)->rows)))
 #define push_row(table, ...) \
-	(*add_row(table) = (__typeof__(*(table)->rows)){ __VA_ARGS__ }, (int64_t)(table)->nr - 1)
+	({ \
+		__typeof__(*(table)->rows) new_row = { __VA_ARGS__ }; \
+		*add_row(table) = new_row; \
+		(int64_t)(table)->nr - 1; \
+	})
 
 #define for_each_row(row, table) \
-	for (__typeof__((table)->rows) row = (table)->rows; row && row < (table)->rows + (table)->nr; row++)
+	for (__auto_type row = (table)->rows; row && row < (table)->rows + (table)->nr; row++)
 
 #define sort_rows(table, compare) \
 	((table)->rows ? qsort((table)->rows, (table)->nr, sizeof(*(table)->rows), compare) : (void)0)
@@ -235,6 +267,8 @@ static inline int64_t saturating_add(int64_t a, int64_t b)
 	return a > INT64_MAX - b ? INT64_MAX : a + b;
 }
 
+/* Hottest first. Each of the @nr elements starts with a region. */
+void sort_regions(void *elements, size_t nr, size_t element_size);
 void slice_add(struct slice_row *sum, const struct slice_row *slice);
 
 const char *profile_string(struct profile *profile, const char *text, size_t max_length);

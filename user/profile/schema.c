@@ -22,6 +22,10 @@ static const struct column run[] = {
 	{ FIELD(timer_mode), .limit = NR_TIMER_MODES },
 	{ FIELD(timer_period_ns) },
 	{ FIELD(timer_missing), .optional = true },
+	{ FIELD(module_backend), .optional = true },
+	{ FIELD(module_missing), .optional = true },
+	{ FIELD(module_samples) },
+	{ FIELD(module_dropped) },
 	{ 0 },
 };
 #undef ROW
@@ -141,8 +145,8 @@ static const struct column slices[] = {
 };
 #undef ROW
 
-#define ROW struct module_row
-static const struct column modules[] = {
+#define ROW struct binary_row
+static const struct column binaries[] = {
 	{ FIELD(path) },
 	{ FIELD(build_id), .optional = true },
 	{ 0 },
@@ -151,7 +155,7 @@ static const struct column modules[] = {
 
 #define ROW struct location_row
 static const struct column locations[] = {
-	{ FIELD(module), .optional = true, .references = "modules" },
+	{ FIELD(binary), .optional = true, .references = "binaries" },
 	{ FIELD(address) },
 	{ 0 },
 };
@@ -185,6 +189,24 @@ static const struct column samples[] = {
 };
 #undef ROW
 
+#define ROW struct region_row
+static const struct column regions[] = {
+	{ FIELD(kind), .limit = NR_REGION_KINDS },
+	{ FIELD(process), .references = "processes" },
+	{ FIELD(frame), .optional = true, .references = "frames" },
+	{ FIELD(address) },
+	{ FIELD(size) },
+	{ NAMED("faults", events[EVENT_FAULT]), .optional = true },
+	{ NAMED("refaults", events[EVENT_REFAULT]), .optional = true },
+	{ NAMED("l1_misses", events[EVENT_L1_MISS]), .optional = true },
+	{ NAMED("l2_misses", events[EVENT_L2_MISS]), .optional = true },
+	{ NAMED("l3_misses", events[EVENT_L3_MISS]), .optional = true },
+	{ NAMED("hitm", events[EVENT_HITM]), .optional = true },
+	{ NAMED("tlb_misses", events[EVENT_TLB_MISS]), .optional = true },
+	{ 0 },
+};
+#undef ROW
+
 #define SCHEMA(table) \
 	#table, offsetof(struct profile, table), sizeof(*((struct profile *)0)->table.rows), table
 
@@ -197,11 +219,12 @@ const struct schema schemas[] = {
 	{ SCHEMA(calls) },
 	{ SCHEMA(intervals) },
 	{ SCHEMA(slices) },
-	{ SCHEMA(modules) },
+	{ SCHEMA(binaries) },
 	{ SCHEMA(locations) },
 	{ SCHEMA(symbols) },
 	{ SCHEMA(frames) },
 	{ SCHEMA(samples) },
+	{ SCHEMA(regions) },
 	{ 0 },
 };
 

@@ -2,6 +2,7 @@
 /* Follows processes and threads through fork, exec and exit. */
 #include "record/agent.h"
 #include "record/follow.h"
+#include "record/module.h"
 #include "record/procfs.h"
 
 #define YOUNG_NS (10 * NSEC_PER_MSEC)
@@ -17,6 +18,7 @@ static void end_process(struct stacks *stacks, struct process *process)
 {
 	struct tasks *tasks = stacks->tasks;
 
+	module_source_collect(tasks->module, stacks);
 	if (process->segment) {
 		agent_find_threads(tasks, process);
 		harvest_process(stacks, process);

@@ -12,6 +12,7 @@
 #include "record/follow.h"
 #include "record/launch.h"
 #include "record/listener.h"
+#include "record/module.h"
 #include "record/places.h"
 #include "record/poll.h"
 #include "record/procfs.h"
@@ -30,6 +31,7 @@
 
 #define SCAN_NS (4 * NSEC_PER_MSEC)
 #define HARVEST_NS (20 * NSEC_PER_MSEC)
+#define DRAIN_NS (100 * NSEC_PER_MSEC)
 #define SAVE_NS NSEC_PER_SEC
 /* With many threads a job's period grows, to keep it to this part of one CPU. */
 #define JOB_CPU_DIVISOR 40
@@ -50,7 +52,7 @@ struct recorder {
 	struct stacks stacks;
 	int64_t start_ns;
 	int64_t interval_ns, interval_end_ns;
-	struct job poll, scan, harvest, save;
+	struct job poll, scan, harvest, drain, save;
 };
 
 static bool job_begin(const struct recorder *recorder, struct job *job)
@@ -132,6 +134,10 @@ static void run_jobs(struct recorder *recorder)
 			timeline_close_interval(&recorder->tasks, &recorder->interval_ns);
 			recorder->interval_end_ns += recorder->interval_ns;
 		}
+	}
+	if (job_begin(recorder, &recorder->drain)) {
+		module_source_collect(recorder->tasks.module, &recorder->stacks);
+		job_end(recorder, &recorder->drain, DRAIN_NS);
 	}
 	if (job_begin(recorder, &recorder->save)) {
 		save(recorder);
@@ -233,6 +239,16 @@ static char *start_timer(struct recorder *recorder, enum source source)
 	return NULL;
 }
 
+static char *start_module(struct recorder *recorder, enum source source)
+{
+	if (source < SOURCE_MODULE)
+		return NULL;
+	recorder->tasks.module = module_source_start(recorder->profile, recorder->launch.pid);
+	if (recorder->tasks.module || source == SOURCE_AUTO)
+		return NULL;
+	return concat("no module: ", recorder->profile->run.rows->module_missing, NULL);
+}
+
 static char *start_command(struct recorder *recorder, const char *name)
 {
 	process_add(&recorder->tasks, recorder->launch.pid, 0, false);
@@ -262,10 +278,11 @@ static char *prepare_child(struct recorder *recorder, char **argv)
 
 static char *run(struct recorder *recorder, const struct record_options *options)
 {
-	char *error = open_output(recorder, options) ?:
-		      start_timer(recorder, options->source) ?:
-							       start_command(recorder, options->argv[0]);
+	char *error = open_output(recorder, options);
 
+	error = error ?: start_timer(recorder, options->source);
+	error = error ?: start_module(recorder, options->source);
+	error = error ?: start_command(recorder, options->argv[0]);
 	if (error) {
 		follow_end_all(&recorder->stacks);
 		launch_reap(&recorder->launch);
@@ -293,6 +310,7 @@ struct record_result record(const struct record_options *options, struct profile
 	if (recorder.writer)
 		profile_writer_close(recorder.writer);
 	timer_close(recorder.timer);
+	module_source_close(recorder.tasks.module);
 	listener_close(&recorder.listener);
 	stacks_free(&recorder.stacks);
 	free(recorder.tasks.rows.rows);

@@ -26,7 +26,7 @@ struct ranked {
 	double weight;
 };
 
-static Dwfl_Module *open_module(struct module_file *file, const struct module_row *row)
+static Dwfl_Module *open_module(struct module_file *file, const struct binary_row *row)
 {
 	static const Dwfl_Callbacks callbacks = {
 		.find_debuginfo = dwfl_standard_find_debuginfo,
@@ -144,14 +144,14 @@ static bool add_from_dwarf(struct profile *profile, int64_t location, Dwfl_Modul
 static void resolve(struct profile *profile, int64_t id, struct module_file *files)
 {
 	const struct location_row *location = &profile->locations.rows[id];
-	const struct module_row *row;
+	const struct binary_row *row;
 	Dwfl_Module *module;
 	const char *name;
 
-	if (location->module == NONE)
+	if (location->binary == NONE)
 		return;
-	row = &profile->modules.rows[location->module];
-	module = open_module(&files[location->module], row);
+	row = &profile->binaries.rows[location->binary];
+	module = open_module(&files[location->binary], row);
 	/* Unpacking libc's debug information takes long, and reports blame its callers. */
 	if (!module || (!is_runtime_library(row->path) &&
 			add_from_dwarf(profile, id, module, location->address)))
@@ -168,7 +168,16 @@ static int heavier_first(const void *a, const void *b)
 	return (first->weight < second->weight) - (first->weight > second->weight);
 }
 
-static struct ranked *rank_locations(const struct profile *profile)
+static void add_stack(const struct profile *profile, struct ranked *ranks, int64_t frame,
+		      double weight)
+{
+	for (; frame != NONE; frame = profile->frames.rows[frame].caller) {
+		ranks[profile->frames.rows[frame].location].weight += weight;
+		weight *= CALLER_DISCOUNT;
+	}
+}
+
+static struct ranked *rank_locations(struct profile *profile)
 {
 	struct ranked *ranks = xcalloc(profile->locations.nr, sizeof(*ranks));
 	double totals[NR_SAMPLE_KINDS] = { 0 };
@@ -177,28 +186,25 @@ static struct ranked *rank_locations(const struct profile *profile)
 		ranks[id].location = (int64_t)id;
 	for_each_row(sample, &profile->samples)
 		totals[sample->kind] += sample->weight;
-	for_each_row(sample, &profile->samples) {
-		double weight = sample->weight / totals[sample->kind];
-
-		for (int64_t id = sample->frame; id != NONE; id = profile->frames.rows[id].caller) {
-			ranks[profile->frames.rows[id].location].weight += weight;
-			weight *= CALLER_DISCOUNT;
-		}
-	}
+	for_each_row(sample, &profile->samples)
+		add_stack(profile, ranks, sample->frame, sample->weight / totals[sample->kind]);
+	sort_regions(profile->regions.rows, profile->regions.nr, sizeof(struct region_row));
+	for (size_t i = 0; i < profile->regions.nr; i++)
+		add_stack(profile, ranks, profile->regions.rows[i].frame, 1 / (double)(i + 1));
 	qsort(ranks, profile->locations.nr, sizeof(*ranks), heavier_first);
 	return ranks;
 }
 
 void symbols_resolve(struct profile *profile)
 {
-	struct module_file *files = xcalloc(profile->modules.nr, sizeof(*files));
+	struct module_file *files = xcalloc(profile->binaries.nr, sizeof(*files));
 	int64_t deadline_ns = monotonic_ns() + TIME_BUDGET_NS;
 	struct ranked *ranks = rank_locations(profile);
 
 	for (size_t i = 0; i < profile->locations.nr; i++)
 		if (i < MIN_LOCATIONS || monotonic_ns() < deadline_ns)
 			resolve(profile, ranks[i].location, files);
-	for (size_t i = 0; i < profile->modules.nr; i++)
+	for (size_t i = 0; i < profile->binaries.nr; i++)
 		dwfl_end(files[i].dwfl);
 	free(files);
 	free(ranks);

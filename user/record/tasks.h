@@ -85,6 +85,7 @@ struct row_state {
 
 struct tasks {
 	struct profile *profile;
+	struct module_source *module; /* NULL: not in use */
 	struct process *processes;
 	TABLE_OF(struct row_state) rows; /* by thread row */
 	int64_t now_ns; /* since the command started */

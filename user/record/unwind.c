@@ -134,11 +134,11 @@ static int64_t module_row(struct profile *profile, Dwfl_Module *module, const ch
 	char *build_id = module_build_id(module);
 	int64_t row = NONE;
 
-	for_each_row(known, &profile->modules)
+	for_each_row(known, &profile->binaries)
 		if (!strcmp(known->path, path) && !strcmp(known->build_id ?: "", build_id ?: ""))
-			row = known - profile->modules.rows;
+			row = known - profile->binaries.rows;
 	if (row == NONE)
-		row = push_row(&profile->modules, profile_string(profile, path, SIZE_MAX),
+		row = push_row(&profile->binaries, profile_string(profile, path, SIZE_MAX),
 			       profile_string(profile, build_id, SIZE_MAX));
 	free(build_id);
 	return row;

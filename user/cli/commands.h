@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The commands of memperf. Each gets its own name as argv[0], and returns the exit status. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#define EXIT_USAGE 2
+
+int cmd_doctor(int argc, char **argv);
+int cmd_report(int argc, char **argv);
+
+#endif

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/* memperf-run: records a command, reports on it, and exits as it did. */
+#include <errno.h>
+#include <getopt.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "record/recorder.h"
+#include "report/report.h"
+#include "report/words.h"
+
+#define EXIT_OVER_LIMIT 3
+/* As for env(1). */
+#define EXIT_OWN_FAILURE 125
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+
+static const char usage[] =
+	"Usage: memperf-run [OPTION...] [--] COMMAND [ARGUMENT...]\n"
+	"\n"
+	"Runs COMMAND and says, on standard error, how much time its memory allocator\n"
+	"cost it, why and where.\n"
+	"\n"
+	"  -o, --output FILE    save the profile here (default: NAME.PID.memperf)\n"
+	"  -q, --quiet          print no report\n"
+	"  --source SOURCE      the richest to use: auto (default), module, timer or none\n"
+	"  --fail-over PERCENT  exit with 3 if COMMAND succeeds but loses more than this\n"
+	"  --version\n"
+	"\n"
+	"Examples:\n"
+	"  memperf-run ./app input.txt\n"
+	"  LD_PRELOAD=libjemalloc.so.2 memperf-run ./app input.txt\n";
+
+struct options {
+	struct record_options record;
+	bool quiet;
+	double fail_over; /* a share */
+};
+
+static enum source parse_source(const char *text)
+{
+	static const char *const names[] = { [SOURCE_NONE] = "none",
+					     [SOURCE_TIMER] = "timer",
+					     [SOURCE_MODULE] = "module",
+					     [SOURCE_AUTO] = "auto" };
+
+	for (size_t source = 0; source < ARRAY_SIZE(names); source++)
+		if (!strcmp(text, names[source]))
+			return source;
+	complain("no source '%s': there are auto, module, timer and none", text);
+	exit(EXIT_OWN_FAILURE);
+}
+
+static double parse_percent(const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (end != text && (!*end || !strcmp(end, "%")) && percent >= 0 && percent <= 100)
+		return percent / 100;
+	complain("--fail-over takes a percentage from 0 to 100, not '%s'", text);
+	exit(EXIT_OWN_FAILURE);
+}
+
+static struct options parse_options(int argc, char **argv)
+{
+	static const struct option known[] = { { "output", required_argument, NULL, 'o' },
+					       { "quiet", no_argument, NULL, 'q' },
+					       { "source", required_argument, NULL, 's' },
+					       { "fail-over", required_argument, NULL, 'f' },
+					       { "help", no_argument, NULL, 'h' },
+					       { "version", no_argument, NULL, 'v' },
+					       { 0 } };
+	struct options options = { .record.source = SOURCE_AUTO, .fail_over = INFINITY };
+	int option;
+
+	while ((option = getopt_long(argc, argv, "+o:qh", known, NULL)) != -1) {
+		switch (option) {
+		case 'o':
+			options.record.output = optarg;
+			break;
+		case 'q':
+			options.quiet = true;
+			break;
+		case 's':
+			options.record.source = parse_source(optarg);
+			break;
+		case 'f':
+			options.fail_over = parse_percent(optarg);
+			break;
+		case 'h':
+			fputs(usage, stdout);
+			exit(EXIT_SUCCESS);
+		case 'v':
+			puts("memperf-run " MEMPERF_VERSION);
+			exit(EXIT_SUCCESS);
+		default:
+			exit(EXIT_OWN_FAILURE);
+		}
+	}
+	if (optind == argc) {
+		complain("no command to run; see 'memperf-run --help'");
+		exit(EXIT_OWN_FAILURE);
+	}
+	options.record.argv = argv + optind;
+	return options;
+}
+
+static void print_report(const struct findings *findings, const struct record_result *result)
+{
+	fputc('\n', stderr);
+	report_text(findings, stderr);
+	if (result->path && !result->save_error) {
+		char *path = printable(result->path);
+
+		fprintf(stderr, "Profile     %s\n", path);
+		free(path);
+	}
+}
+
+/* A loss that may be none at all fails nobody's build. */
+static bool is_over_limit(const struct findings *findings, double limit)
+{
+	if (isfinite(limit) && findings->verdict == VERDICT_UNKNOWN)
+		complain("--fail-over was not applied: the verdict is unknown");
+	if (findings->verdict == VERDICT_UNKNOWN || findings->lost.mid <= limit)
+		return false;
+	complain("the allocator cost %.1f%% of the run, which is over the limit of %g%%",
+		 100 * findings->lost.mid, 100 * limit);
+	return true;
+}
+
+static void die_by(int number)
+{
+	sigset_t only;
+
+	/* The command has left its own core dump, and ours would replace it. */
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(number, SIG_DFL);
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	raise(number);
+}
+
+static int conclude(const struct options *options, const struct profile *profile,
+		    const struct record_result *result)
+{
+	int status = (int)profile->run.rows->wait_status;
+	struct findings findings;
+	bool over_limit;
+
+	analyse(profile, &findings);
+	/* In one piece, among whatever the command's children still print. */
+	setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
+	if (!options->quiet)
+		print_report(&findings, result);
+	if (result->save_error)
+		complain("the profile %s is incomplete: %s", result->path, result->save_error);
+	over_limit = is_over_limit(&findings, options->fail_over);
+	fflush(stderr);
+	findings_free(&findings);
+
+	if (WIFSIGNALED(status)) {
+		die_by(WTERMSIG(status));
+		return 128 + WTERMSIG(status);
+	}
+	return !WEXITSTATUS(status) && over_limit ? EXIT_OVER_LIMIT : WEXITSTATUS(status);
+}
+
+int main(int argc, char **argv)
+{
+	struct options options = parse_options(argc, argv);
+	struct profile profile = { 0 };
+	struct record_result result = record(&options.record, &profile);
+	int status;
+
+	if (result.error) {
+		complain("%s", result.error);
+		status = !result.exec_errno	     ? EXIT_OWN_FAILURE :
+			 result.exec_errno == ENOENT ? EXIT_NOT_FOUND :
+						       EXIT_CANNOT_RUN;
+	} else {
+		status = conclude(&options, &profile, &result);
+	}
+	free(result.error);
+	free(result.path);
+	free(result.save_error);
+	profile_free(&profile);
+	return status;
+}

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Findings as JSON. Scripts rely on every key: add, but never rename or remove. */
+#include <jansson.h>
+
+#include "report/report.h"
+#include "report/words.h"
+
+#define JSON_SCHEMA 1
+#define MAX_LISTED_REGIONS 200
+/* Enough that the causes add up to the loss, for any reader's purpose. */
+#define SIGNIFICANT_DIGITS 9
+
+static json_t *text(const char *value)
+{
+	char *valid = value ? valid_utf8(value) : NULL;
+	json_t *string = valid ? json_string(valid) : json_null();
+
+	free(valid);
+	return string;
+}
+
+static json_t *integer(int64_t value)
+{
+	return value == NONE ? json_null() : json_integer(value);
+}
+
+/* Jansson has no value for what is not finite. */
+static json_t *real_if(bool measured, double value)
+{
+	return (measured ? json_real(value) : NULL) ?: json_null();
+}
+
+static json_t *seconds_if(bool measured, double ns)
+{
+	return real_if(measured, ns / NSEC_PER_SEC);
+}
+
+static json_t *address(int64_t value)
+{
+	return value == NONE ? json_null() : json_sprintf("%#llx", (long long)value);
+}
+
+static json_t *code_object(const struct code *code)
+{
+	return json_pack("{so so so so so}", "function", text(code->function), "file",
+			 text(code->file), "line", integer(code->line), "module", text(code->module),
+			 "offset", address(code->address));
+}
+
+static json_t *site_object(const struct site *site)
+{
+	json_t *object = code_object(&site->code), *callers = json_array();
+
+	for (int i = 0; i < site->nr_callers; i++)
+		json_array_append_new(callers, code_object(&site->callers[i]));
+	json_object_set_new(object, "callers", callers);
+	return object;
+}
+
+static void set_range(json_t *object, bool measured, const struct range *lost)
+{
+	json_object_set_new(object, "lost", real_if(measured, lost->mid));
+	json_object_set_new(object, "lost_low", real_if(measured, lost->low));
+	json_object_set_new(object, "lost_high", real_if(measured, lost->high));
+}
+
+static json_t *causes(const struct findings *findings)
+{
+	json_t *list = json_array();
+
+	for_each_row(cause, &findings->causes) {
+		json_t *object = json_pack("{ss}", "id", cause_words[cause->id].id);
+		json_t *sites = json_array();
+
+		for (int i = 0; i < cause->nr_sites; i++) {
+			json_t *site = site_object(&cause->sites[i]);
+
+			json_object_set_new(site, "lost",
+					    real_if(true, cause->sites[i].share * cause->lost.mid));
+			json_array_append_new(sites, site);
+		}
+		set_range(object, true, &cause->lost);
+		json_object_set_new(object, "sites", sites);
+		json_array_append_new(list, object);
+	}
+	return list;
+}
+
+static json_t *regions(const struct findings *findings, enum region_kind kind)
+{
+	static const char *const keys[NR_EVENTS] = {
+		[EVENT_FAULT] = "faults",	  [EVENT_REFAULT] = "refaults",
+		[EVENT_L1_MISS] = "cache_misses", [EVENT_L2_MISS] = "l2_misses",
+		[EVENT_L3_MISS] = "l3_misses",	  [EVENT_HITM] = "hitm",
+		[EVENT_TLB_MISS] = "tlb_misses",
+	};
+	json_t *list = json_array();
+
+	for_each_row(region, &findings->regions[kind]) {
+		const struct region_row *row = &region->row;
+		json_t *object;
+
+		if (json_array_size(list) == MAX_LISTED_REGIONS)
+			break;
+		object = json_pack("{so}", "site",
+				   kind == REGION_PAGE && row->frame == NONE ? json_null() :
+									       site_object(&region->site));
+		if (kind != REGION_SITE)
+			json_object_update_new(
+				object,
+				json_pack("{so so so}", "pid",
+					  integer(findings->profile->processes.rows[row->process].pid),
+					  "address", address(row->address), "size", integer(row->size)));
+		for (int event = 0; event < NR_EVENTS; event++)
+			json_object_set_new(object, keys[event], integer(row->events[event]));
+		json_array_append_new(list, object);
+	}
+	return list;
+}
+
+static json_t *calls(const struct findings *findings)
+{
+	json_t *list = json_array();
+
+	for_each_row(type, &findings->calls) {
+		bool bounded = type->size_class < SIZE_CLASS_HUGE, frees = call_frees(type->kind);
+		double count = (double)type->count;
+
+		json_array_append_new(
+			list,
+			json_pack("{ss so sb so so so so so}", "kind", call_words[type->kind],
+				  "max_bytes",
+				  integer(bounded ? (int64_t)size_class_limit(type->size_class) : NONE),
+				  "parallel", type->parallel, "count", integer(type->count), "reused",
+				  integer(frees ? NONE : type->reused), "remote",
+				  frees ? json_boolean(type->remote) : json_null(), "ns_per_call",
+				  real_if(type->inside_ns > 0, type->inside_ns / count),
+				  "baseline_ns_per_call", real_if(true, type->baseline_ns / count)));
+	}
+	return list;
+}
+
+static json_t *threads(const struct findings *findings)
+{
+	json_t *list = json_array();
+
+	for_each_row(thread, &findings->threads) {
+		const struct thread_row *row = thread->row;
+		bool seen = thread->calls != NONE;
+
+		json_array_append_new(
+			list,
+			json_pack("{so so so so so so so so so}", "pid",
+				  integer(findings->profile->processes.rows[row->process].pid), "tid",
+				  integer(row->tid), "name", text(row->name), "calls",
+				  integer(thread->calls), "faults", integer(row->faults),
+				  "busy_seconds", seconds_if(true, thread->busy_ns),
+				  "allocator_seconds", seconds_if(seen, thread->inside_ns),
+				  "avoidable_seconds", seconds_if(seen, thread->excess_ns), "lost",
+				  real_if(seen && findings->has_estimate, thread->lost)));
+	}
+	return list;
+}
+
+static json_t *not_measured(const struct findings *findings)
+{
+	json_t *list = json_array();
+
+	for_each_row(gap, &findings->not_measured)
+		json_array_append_new(list, json_pack("{ss so}", "id", cause_words[gap->id].id,
+						      "reason", text(gap->reason)));
+	return list;
+}
+
+static json_t *allocator(const struct findings *findings)
+{
+	static const struct process_row unknown = { .allocator = "unknown" };
+	const struct process_row *process = findings->subject ?: &unknown;
+
+	return json_pack("{so so so}", "name", text(process->allocator), "version",
+			 text(process->allocator_version), "settings", text(process->settings));
+}
+
+static json_t *sources(const struct findings *findings)
+{
+	const char *names[MAX_SOURCES];
+	size_t nr = list_sources(findings, names);
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < nr; i++)
+		json_array_append_new(list, json_string(names[i]));
+	return list;
+}
+
+static json_t *module(const struct run_row *run)
+{
+	return json_pack("{so so so so}", "backend", text(run->module_backend), "missing",
+			 text(run->module_missing), "samples",
+			 integer(run->module_backend ? run->module_samples : NONE), "dropped",
+			 integer(run->module_backend ? run->module_dropped : NONE));
+}
+
+static json_t *command(const struct profile *profile)
+{
+	json_t *list = json_array();
+
+	for_each_row(argument, &profile->arguments)
+		json_array_append_new(list, text(argument->text));
+	return list;
+}
+
+void report_json(const struct findings *findings, FILE *out)
+{
+	static const char *const doubts[] = { [DOUBT_UNSEEN] = "calls_not_seen",
+					      [DOUBT_TOO_SHORT] = "too_short",
+					      [DOUBT_TOO_WIDE] = "range_too_wide" };
+	const struct run_row *run = findings->profile->run.rows;
+	json_t *report = json_pack(
+		"{si so so sb so so so so ss ss?}", "schema", JSON_SCHEMA, "command",
+		command(findings->profile), "wall_seconds", seconds_if(true, (double)run->wall_ns),
+		"complete", run->wait_status != NONE, "allocator", allocator(findings), "thp_mode",
+		text(run->thp_mode), "sources", sources(findings), "module", module(run), "verdict",
+		verdict_words[findings->verdict], "unknown_because", doubts[findings->doubt]);
+
+	set_range(report, findings->has_estimate, &findings->lost);
+	json_object_set_new(report, "overhead", real_if(findings->has_estimate, findings->overhead));
+	json_object_set_new(report, "causes", causes(findings));
+	json_object_set_new(report, "application", json_array());
+	json_object_set_new(report, "objects", regions(findings, REGION_SITE));
+	json_object_set_new(report, "blocks", regions(findings, REGION_BLOCK));
+	json_object_set_new(report, "pages", regions(findings, REGION_PAGE));
+	json_object_set_new(report, "operations",
+			    json_pack("{so so}", "allocations", integer(findings->allocations),
+				      "frees", integer(findings->frees)));
+	json_object_set_new(report, "calls", calls(findings));
+	json_object_set_new(report, "threads", threads(findings));
+	json_object_set_new(report, "memory",
+			    json_pack("{so so}", "peak_requested_bytes",
+				      integer(findings->peak_requested_bytes), "peak_resident_bytes",
+				      integer(findings->peak_resident_bytes)));
+	json_object_set_new(report, "advice", json_array());
+	json_object_set_new(report, "not_measured", not_measured(findings));
+
+	json_dumpf(report, out, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
+	fputc('\n', out);
+	json_decref(report);
+}

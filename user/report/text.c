@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The text report's first screen, for a reader who is no expert. */
+#include <math.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "report/report.h"
+#include "report/terminal.h"
+#include "report/words.h"
+
+#define BAR "####################"
+#define BAR_COLUMNS ((int)sizeof(BAR) - 1)
+#define MAX_COMMAND_COLUMNS 200
+#define MAX_SHOWN_SITES 5
+#define MAX_SHOWN_CALLERS 2
+/* Of the run: a site below this is not worth anyone's time. */
+#define MIN_SHOWN_LOSS 0.01
+#define MIN_SHOWN_UNSEEN 0.02
+
+static void put_command(const struct terminal *terminal, const struct profile *profile)
+{
+	int room = MAX_COMMAND_COLUMNS;
+
+	put(terminal, BOLD, "memperf:");
+	for_each_row(argument, &profile->arguments) {
+		if (room >= 0)
+			put(terminal, PLAIN, " %.*s", room, argument->text);
+		room -= room < 0 ? 0 : (int)strnlen(argument->text, MAX_COMMAND_COLUMNS) + 1;
+	}
+	put(terminal, PLAIN, "%s\n", room < -1 ? "..." : "");
+}
+
+static void put_run(const struct terminal *terminal, const struct findings *findings)
+{
+	const struct run_row *run = findings->profile->run.rows;
+	const struct process_row *subject = findings->subject;
+	int status = (int)run->wait_status;
+
+	put(terminal, DIM, "ran %s", duration((double)run->wall_ns).text);
+	if (subject)
+		put(terminal, DIM, " under %s%s%s", subject->allocator,
+		    subject->allocator_version ? " " : "", subject->allocator_version ?: "");
+	if (run->wait_status == NONE)
+		put(terminal, DIM, ", and had not ended when the profile was saved");
+	else if (WIFSIGNALED(status))
+		put(terminal, DIM, ", and was killed by signal %d", WTERMSIG(status));
+	else if (WEXITSTATUS(status))
+		put(terminal, DIM, ", and exited with status %d", WEXITSTATUS(status));
+	put(terminal, PLAIN, "\n");
+}
+
+static char *doubt_sentence(const struct findings *findings)
+{
+	const struct process_row *unseen = findings->unseen;
+
+	if (findings->doubt == DOUBT_TOO_SHORT)
+		return xstrdup("UNKNOWN: the run was too short to judge. Give the program a tenth of a second of work, or more.");
+	if (findings->doubt == DOUBT_TOO_WIDE)
+		return xasprintf(
+			"UNKNOWN: the allocator costs anything from %s to %s of this run. A longer run narrows that, unless threads run without being waited for.",
+			percent(findings->lost.low).text, percent(findings->lost.high).text);
+	return xasprintf("UNKNOWN: memperf cannot see the allocator's calls in %s, which %s.",
+			 unseen && *unseen->name ? unseen->name : "the program",
+			 unseen && unseen->own_malloc ?
+				 "has its own malloc linked in" :
+				 "is statically linked, set-user-ID or run without LD_PRELOAD");
+}
+
+static char *verdict_sentence(const struct findings *findings)
+{
+	const struct range *lost = &findings->lost;
+
+	if (findings->verdict == VERDICT_UNKNOWN)
+		return doubt_sentence(findings);
+	if (findings->verdict == VERDICT_SLOWED)
+		return xasprintf(
+			"SLOWED: %s costs this run %s of its time (%.0f-%.0f%%), which makes it %.*fx slower than it could be.",
+			findings->subject->allocator, percent(lost->mid).text, floor(100 * lost->low),
+			ceil(100 * lost->high), lost->mid < 0.2 ? 2 : 1, 1 / (1 - lost->mid));
+	return xasprintf("FINE%s: %s costs this run %s of its time (%.0f-%.0f%%).",
+			 findings->not_measured.nr ? " for the causes measured" : "",
+			 findings->subject->allocator, percent(lost->mid).text, floor(100 * lost->low),
+			 ceil(100 * lost->high));
+}
+
+static void put_verdict(const struct terminal *terminal, const struct findings *findings)
+{
+	static const enum style styles[] = {
+		[VERDICT_FINE] = GREEN, [VERDICT_SLOWED] = RED, [VERDICT_UNKNOWN] = YELLOW
+	};
+	char *sentence = verdict_sentence(findings);
+
+	put(terminal, PLAIN, "\n");
+	put_paragraph(terminal, styles[findings->verdict], 0, sentence);
+	free(sentence);
+}
+
+static void put_causes(const struct terminal *terminal, const struct findings *findings)
+{
+	bool slowed = findings->verdict == VERDICT_SLOWED;
+
+	if (!findings->causes.nr)
+		return;
+	put(terminal, PLAIN, "\n");
+	put(terminal, BOLD, "%s\n", slowed ? "Why" : "Causes");
+	for_each_row(cause, &findings->causes) {
+		const struct range *lost = &cause->lost;
+		char range[16];
+
+		snprintf(range, sizeof(range), "(%.0f-%.0f%%)", floor(100 * lost->low),
+			 ceil(100 * lost->high));
+		put(terminal, PLAIN, "  %-10s %4s %-9s|", cause_words[cause->id].id,
+		    percent(lost->mid).text, range);
+		put(terminal, slowed ? RED : PLAIN, "%-*.*s", BAR_COLUMNS,
+		    (int)lround(lost->mid * BAR_COLUMNS), BAR);
+		if (slowed && lost->mid >= MIN_SHOWN_LOSS)
+			put(terminal, PLAIN, "| %s\n", cause_words[cause->id].meaning);
+		else
+			put(terminal, PLAIN, "|\n");
+	}
+}
+
+struct blame {
+	const struct cause_finding *cause;
+	const struct site *site;
+	double lost;
+};
+
+static int larger_blame_first(const void *a, const void *b)
+{
+	const struct blame *first = a, *second = b;
+
+	return (first->lost < second->lost) - (first->lost > second->lost);
+}
+
+static void put_blame(const struct terminal *terminal, const struct blame *blame)
+{
+	put(terminal, PLAIN, "  %-10s %4s  ", cause_words[blame->cause->id].id,
+	    percent(blame->lost).text);
+	put_code(terminal, &blame->site->code);
+	for (int i = 0; i < blame->site->nr_callers && i < MAX_SHOWN_CALLERS; i++) {
+		put(terminal, DIM, "%*sfrom ", 21, "");
+		put_code(terminal, &blame->site->callers[i]);
+	}
+}
+
+static void put_sites(const struct terminal *terminal, const struct findings *findings)
+{
+	struct blame blames[NR_CAUSES * MAX_SITES];
+	size_t nr = 0;
+
+	for_each_row(cause, &findings->causes)
+		for (int i = 0; i < cause->nr_sites; i++)
+			blames[nr++] = (struct blame){ cause, &cause->sites[i],
+						       cause->sites[i].share * cause->lost.mid };
+	if (findings->verdict != VERDICT_SLOWED || !nr)
+		return;
+	qsort(blames, nr, sizeof(*blames), larger_blame_first);
+	put(terminal, PLAIN, "\n");
+	put(terminal, BOLD, "Where\n");
+	for (size_t i = 0; i < nr && i < MAX_SHOWN_SITES; i++)
+		if (!i || blames[i].lost >= MIN_SHOWN_LOSS)
+			put_blame(terminal, &blames[i]);
+}
+
+/* Frees @subject. */
+static void put_gap(const struct terminal *terminal, char *subject, const char *reason)
+{
+	char *text = concat(subject, ": ", reason, NULL);
+
+	put_paragraph(terminal, PLAIN, 2, text);
+	free(text);
+	free(subject);
+}
+
+static void put_gaps(const struct terminal *terminal, const struct findings *findings)
+{
+	const struct gap *end = findings->not_measured.rows + findings->not_measured.nr;
+	const struct run_row *run = findings->profile->run.rows;
+	char *ids = NULL;
+
+	put(terminal, PLAIN, "\n");
+	put(terminal, BOLD, "Not measured\n");
+	for_each_row(gap, &findings->not_measured) {
+		ids = reconcat(ids, ids ?: "", ids ? ", " : "", cause_words[gap->id].id, NULL);
+		if (gap + 1 < end && !strcmp(gap->reason, gap[1].reason))
+			continue;
+		put_gap(terminal, ids, gap->reason);
+		ids = NULL;
+	}
+	if (findings->subject && findings->unseen && findings->unseen_share >= MIN_SHOWN_UNSEEN)
+		put_gap(terminal, xasprintf("%s of the run", percent(findings->unseen_share).text),
+			"it was spent in processes whose calls could not be seen");
+	if (findings->subject && findings->subject->nr_unseen_threads)
+		put_gap(terminal,
+			xasprintf("%lld threads", (long long)findings->subject->nr_unseen_threads),
+			"too many were alive at once");
+	if (run->module_missing)
+		put_gap(terminal,
+			xstrdup(run->module_backend ? "misses by object" :
+						      "misses and faults by object"),
+			run->module_missing);
+}
+
+void report_text(const struct findings *findings, FILE *out)
+{
+	struct terminal terminal = terminal_of(out);
+
+	put_command(&terminal, findings->profile);
+	put_run(&terminal, findings);
+	put_verdict(&terminal, findings);
+	put_causes(&terminal, findings);
+	put_sites(&terminal, findings);
+	put_gaps(&terminal, findings);
+	put_details(&terminal, findings);
+}

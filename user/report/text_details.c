@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The text report's tables, for a reader who wants the evidence. */
+#include "report/terminal.h"
+#include "report/words.h"
+
+#define MAX_SHOWN_CALLS 8
+#define MAX_SHOWN_THREADS 8
+#define MAX_SHOWN_REGIONS 5
+
+static void put_rest(const struct terminal *terminal, size_t nr, size_t nr_shown)
+{
+	if (nr > nr_shown)
+		put(terminal, DIM, "  and %zu more\n", nr - nr_shown);
+}
+
+static void put_call(const struct terminal *terminal, const struct call_finding *type)
+{
+	bool huge = type->size_class == SIZE_CLASS_HUGE;
+	double nr = (double)type->count;
+
+	put(terminal, PLAIN, "  %-8s", call_words[type->kind]);
+	if (type->size_class == SIZE_CLASS_UNKNOWN)
+		put(terminal, PLAIN, "%-11s", "");
+	else
+		put(terminal, PLAIN, "%s %-8s", huge ? " >" : "<=",
+		    bytes((int64_t)size_class_limit(type->size_class - huge)).text);
+	put(terminal, PLAIN, "%-9s", type->parallel ? "parallel" : "serial");
+	if (call_frees(type->kind))
+		put(terminal, PLAIN, "%-13s", type->remote ? "other thread" : "own thread");
+	else
+		put(terminal, PLAIN, "%4s reused  ", percent((double)type->reused / nr).text);
+	put(terminal, PLAIN, "%7s %9s %9s %9s\n", count(type->count).text,
+	    type->inside_ns > 0 ? duration(type->inside_ns).text : "-",
+	    type->inside_ns > 0 ? duration(type->inside_ns / nr).text : "-",
+	    duration(type->baseline_ns / nr).text);
+}
+
+static void put_calls(const struct terminal *terminal, const struct findings *findings)
+{
+	if (!findings->calls.nr)
+		return;
+	put(terminal, PLAIN, "\n");
+	put(terminal, BOLD, "%-43s%7s %9s %9s %9s\n", "Calls", "count", "time", "each", "baseline");
+	for (size_t i = 0; i < findings->calls.nr && i < MAX_SHOWN_CALLS; i++)
+		put_call(terminal, &findings->calls.rows[i]);
+	put_rest(terminal, findings->calls.nr, MAX_SHOWN_CALLS);
+}
+
+static void put_thread(const struct terminal *terminal, const struct findings *findings,
+		       const struct thread_finding *thread)
+{
+	const struct thread_row *row = thread->row;
+	bool seen = thread->calls != NONE;
+
+	if (row->tid == NONE)
+		put(terminal, PLAIN, "  %-25s", "(all later ones)");
+	else
+		put(terminal, PLAIN, "  %-8lld %-16s", (long long)row->tid,
+		    row->name ?: findings->profile->processes.rows[row->process].name);
+	put(terminal, PLAIN, "%7s %7s %9s %9s %9s %7s\n", count(thread->calls).text,
+	    count(row->faults).text, duration(thread->busy_ns).text,
+	    seen ? duration(thread->inside_ns).text : "-",
+	    seen ? duration(thread->excess_ns).text : "-", seen ? percent(thread->lost).text : "-");
+}
+
+static void put_threads(const struct terminal *terminal, const struct findings *findings)
+{
+	put(terminal, PLAIN, "\n");
+	put(terminal, BOLD, "%-27s%7s %7s %9s %9s %9s %7s\n", "Threads", "calls", "faults", "busy",
+	    "in calls", "avoidable", "lost");
+	for (size_t i = 0; i < findings->threads.nr && i < MAX_SHOWN_THREADS; i++)
+		put_thread(terminal, findings, &findings->threads.rows[i]);
+	put_rest(terminal, findings->threads.nr, MAX_SHOWN_THREADS);
+}
+
+static void put_region(const struct terminal *terminal, const struct region_finding *region)
+{
+	const struct region_row *row = &region->row;
+	char extent[48] = "";
+
+	if (row->kind != REGION_SITE)
+		snprintf(extent, sizeof(extent), "%#llx %s", (long long)row->address,
+			 row->kind == REGION_BLOCK ? bytes(row->size).text : "");
+	put(terminal, PLAIN, "  %-23s%7s %7s %7s %8s  ", extent, count(row->events[EVENT_L1_MISS]).text,
+	    count(row->events[EVENT_TLB_MISS]).text, count(row->events[EVENT_FAULT]).text,
+	    count(row->events[EVENT_REFAULT]).text);
+	put_code(terminal, &region->site.code);
+}
+
+static void put_regions(const struct terminal *terminal, const struct region_findings *regions,
+			const char *title)
+{
+	if (!regions->nr)
+		return;
+	put(terminal, PLAIN, "\n");
+	put(terminal, BOLD, "%-25s%7s %7s %7s %8s  %s\n", title, "cache", "TLB", "faults", "refaults",
+	    "allocated at");
+	for (size_t i = 0; i < regions->nr && i < MAX_SHOWN_REGIONS; i++)
+		put_region(terminal, &regions->rows[i]);
+}
+
+static void put_setting(const struct terminal *terminal, const struct findings *findings)
+{
+	const struct run_row *run = findings->profile->run.rows;
+	const struct process_row *subject = findings->subject;
+	const char *sources[MAX_SOURCES];
+	size_t nr_sources = list_sources(findings, sources);
+
+	put(terminal, PLAIN, "\n");
+	if (subject) {
+		put(terminal, PLAIN, "Operations  %lld allocations, %lld frees\n",
+		    (long long)findings->allocations, (long long)findings->frees);
+		put(terminal, PLAIN, "Settings    %s\n",
+		    subject->settings && *subject->settings ? subject->settings :
+							      "the allocator's defaults");
+	}
+	put(terminal, PLAIN, "Peak memory %s requested, %s resident; transparent huge pages: %s\n",
+	    bytes(findings->peak_requested_bytes).text, bytes(findings->peak_resident_bytes).text,
+	    run->thp_mode ?: "none");
+	put(terminal, PLAIN, "Sources     ");
+	for (size_t i = 0; i < nr_sources; i++)
+		put(terminal, PLAIN, "%s%s", i ? ", " : "", sources[i]);
+	if (run->module_backend)
+		put(terminal, PLAIN, " (%s: %s samples, %s dropped)", run->module_backend,
+		    count(run->module_samples).text, count(run->module_dropped).text);
+	put(terminal, PLAIN, "\n");
+	if (findings->has_estimate)
+		put(terminal, PLAIN, "Overhead    %s of the run was memperf's, and is left out above\n",
+		    percent(findings->overhead).text);
+}
+
+void put_details(const struct terminal *terminal, const struct findings *findings)
+{
+	if (findings->has_estimate) {
+		put_calls(terminal, findings);
+		put_threads(terminal, findings);
+	}
+	put_regions(terminal, &findings->regions[REGION_SITE], "Objects by site");
+	put_regions(terminal, &findings->regions[REGION_BLOCK], "Single objects");
+	put_regions(terminal, &findings->regions[REGION_PAGE], "Pages");
+	put_setting(terminal, findings);
+}
