@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs the built commands, and reads what they leave. conftest.py makes fixtures of these."""
+
+import contextlib
+import dataclasses
+import functools
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+MEMPERF = BUILD / "memperf"
+MEMPERF_RUN = BUILD / "memperf-run"
+AGENT = BUILD / "libmemperf-agent.so"
+WORKLOADS = BUILD / "workloads"
+PROGRAMS = Path(__file__).resolve().parent / "programs"
+
+# What LD_PRELOAD has to be.
+ALLOCATORS = {
+    "glibc": "",
+    "jemalloc": "libjemalloc.so.2",
+    "tcmalloc": "libtcmalloc_minimal.so.4",
+    "mimalloc": "libmimalloc.so.2",
+}
+
+# Seconds. Only a hang takes this long, however busy the machine is.
+PATIENCE = 120
+
+
+def preloading(allocator):
+    return {"LD_PRELOAD": ALLOCATORS[allocator]} if ALLOCATORS[allocator] else {}
+
+
+@contextlib.contextmanager
+def started(*command, env=None, **options):
+    """A command in a session of its own, whose group is killed at the end. @env is added."""
+    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
+               "encoding": "utf-8", "errors": "surrogateescape", "start_new_session": True,
+               **options}
+    command = [word if isinstance(word, bytes) else str(word) for word in command]
+    with subprocess.Popen(command, env={**os.environ, **(env or {})}, **options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def execute(*command, input=None, **options):
+    if input is not None:
+        options["stdin"] = subprocess.PIPE
+    with started(*command, **options) as process:
+        stdout, stderr = process.communicate(input, timeout=PATIENCE)
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def succeed(*command, **options):
+    """The output of a command that must not fail."""
+    result = execute(*command, **options)
+    assert result.returncode == 0, result
+    return result.stdout
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return value
+
+
+@dataclasses.dataclass
+class Recording:
+    """A profile, and how the memperf-run that wrote it ended."""
+
+    path: Path
+    returncode: int = None
+    stdout: str = None
+    stderr: str = None
+
+    @functools.cached_property
+    def report(self):
+        return json.loads(succeed(MEMPERF, "report", "--format", "json", self.path))
+
+    @functools.cached_property
+    def text(self):
+        """The text report, with its line breaks and runs of spaces as single spaces."""
+        return " ".join(succeed(MEMPERF, "report", self.path).split())
+
+    def sql(self, statement, *parameters):
+        with contextlib.closing(sqlite3.connect(self.path, timeout=PATIENCE)) as db, db:
+            return db.execute(statement, parameters).fetchall()
+
+    def count(self, field="count", **wanted):
+        """Sums @field over the report's types of call that match."""
+        return sum(call[field] for call in self.report["calls"] if wanted.items() <= call.items())
+
+    @property
+    def marked(self):
+        """The calls that mark() in programs/common.h has made, and that nothing else makes."""
+        return self.count(kind="aligned", max_bytes=4096)
+
+    def sites(self, cause):
+        return next(each["sites"] for each in self.report["causes"] if each["id"] == cause)

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Plain enough for any libc and any sanitizer. With an argument, it leaks a block. */
+#include <stdio.h>
+#include <stdlib.h>
+
+static void *volatile block;
+
+static __attribute__((noinline)) void leaky_function(void)
+{
+	block = malloc(100);
+	block = NULL;
+}
+
+int main(int argc, char **argv)
+{
+	(void)argv;
+	for (int i = 0; i < 100000; i++) {
+		block = calloc(1, 100);
+		free(block);
+	}
+	for (int i = 0; argc > 1 && i < 10; i++)
+		leaky_function();
+	puts("done");
+	return 0;
+}
