@@ -5,11 +5,13 @@
  */
 #include "record/pmu_events.h"
 
+#include <cpuid.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <perfmon/pfmlib.h>
 
@@ -21,8 +23,7 @@
 
 #define EVENT_AND_UMASK 0xffff
 
-/* Samples all stores, but says only whether they hit L1. */
-#define ALL_STORES 0x82d0
+const char *const pmu_names[] = { "ibs_op", "cpu", "cpu_core", "cpu_atom", NULL };
 
 struct pebs_event {
 	enum memperf_role role;
@@ -30,7 +31,10 @@ struct pebs_event {
 	__u32 config;	  /* for a CPU that libpfm4 does not know; 0 where it knows them all */
 };
 
-/* No list needs more counters than its cores have: taking turns would cost interrupts. */
+/*
+ * No list needs more counters than its cores have, since events that take turns
+ * miss short phases. Haswell's do take turns under SMT, which halves its counters.
+ */
 static const struct pebs_event haswell[] = {
 	{ MEMPERF_ROLE_LOADS, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32", 0 },
 	{ MEMPERF_ROLE_STORES, "MEM_UOPS_RETIRED:ALL_STORES", 0 },
@@ -133,6 +137,20 @@ static __u32 read_number(const char *devices, const char *pmu, const char *name)
 	return strtoul(word.text, NULL, 10);
 }
 
+__u32 pmu_type(const char *devices, const char *pmu)
+{
+	return read_number(devices, pmu, "type");
+}
+
+/* A hybrid model without E-cores has their PMU all the same, which refuses every event. */
+static bool lists_no_cpus(const char *devices, const char *pmu)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s/cpus", devices, pmu);
+	return !access(path, F_OK) && !read_word(devices, pmu, "cpus").text[0];
+}
+
 static __u32 encode(const struct pebs_event *event)
 {
 	uint64_t codes[4];
@@ -143,19 +161,19 @@ static __u32 encode(const struct pebs_event *event)
 	return codes[0] & EVENT_AND_UMASK;
 }
 
-static void add_event(struct module_session *session, enum memperf_role role, __u32 pmu_type,
+static void add_event(struct module_session *session, enum memperf_role role, __u32 type,
 		      __u32 config)
 {
 	session->events[session->nr_events++] = (struct memperf_event){
 		.role = role,
 		.flags = MEMPERF_EVENT_OPTIONAL,
-		.pmu_type = pmu_type,
+		.pmu_type = type,
 		.config = config,
 		.min_latency = role == MEMPERF_ROLE_LOADS ? MIN_LOAD_LATENCY : 0,
 	};
 }
 
-static void add_pebs(struct module_session *session, __u32 pmu_type, const struct pebs_event *event)
+static void add_pebs(struct module_session *session, __u32 type, const struct pebs_event *event)
 {
 	/* If this fails, so does every encoding. */
 	pfm_initialize();
@@ -163,14 +181,14 @@ static void add_pebs(struct module_session *session, __u32 pmu_type, const struc
 		__u32 config = encode(event);
 
 		if (config)
-			add_event(session, event->role, pmu_type, config);
+			add_event(session, event->role, type, config);
 	}
 	pfm_terminate();
 }
 
 void pmu_choose_events(const char *devices, struct module_session *session)
 {
-	__u32 ibs_type = read_number(devices, "ibs_op", "type");
+	__u32 ibs_type = pmu_type(devices, "ibs_op");
 
 	memset(session, 0, sizeof(*session));
 	/* The same on every Zen. Counting cycles would favour the ops that follow a stall. */
@@ -182,9 +200,9 @@ void pmu_choose_events(const char *devices, struct module_session *session)
 		const char *pmu = cores[i].pmu;
 		struct word name = read_word(devices, pmu, "caps/pmu_name");
 
-		if (!strcmp(name.text, cores[i].name) &&
+		if (!strcmp(name.text, cores[i].name) && !lists_no_cpus(devices, pmu) &&
 		    read_number(devices, pmu, "caps/max_precise") >= PRECISE_LEVEL)
-			add_pebs(session, read_number(devices, pmu, "type"), cores[i].events);
+			add_pebs(session, pmu_type(devices, pmu), cores[i].events);
 	}
 }
 
@@ -209,18 +227,35 @@ const char *pmu_backend(const struct module_session *session)
 	return "faults";
 }
 
+/* The models are those of perf_ibs_cache_hit_st_valid() in the kernel: all of Zen 3. */
+bool pmu_ibs_reports_hitm(__u32 signature)
+{
+	unsigned int family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
+	unsigned int model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
+
+	return family != 0x19 || (model >= 0x10 && model < 0x20) || model >= 0x60;
+}
+
+static __u32 cpu_signature(void)
+{
+	unsigned int signature, ebx, ecx, edx;
+
+	__cpuid(1, signature, ebx, ecx, edx);
+	return signature;
+}
+
+/* Events of stores add to the misses too, but would pass a small part off as the whole. */
 static bool event_measures(const struct memperf_event *event, enum memperf_class class)
 {
 	if (class == MEMPERF_CLASS_FIRST_SAMPLE)
 		return true;
 	switch (event->role) {
 	case MEMPERF_ROLE_IBS_OP:
-		return true;
+		return class != MEMPERF_CLASS_HITM || pmu_ibs_reports_hitm(cpu_signature());
 	case MEMPERF_ROLE_LOADS:
 		return class != MEMPERF_CLASS_STORE;
 	case MEMPERF_ROLE_STORES:
-		return class == MEMPERF_CLASS_STORE || class == MEMPERF_CLASS_L1_MISS ||
-		       (class == MEMPERF_CLASS_TLB_MISS && event->config != ALL_STORES);
+		return class == MEMPERF_CLASS_STORE;
 	case MEMPERF_ROLE_L1_MISS:
 		return class == MEMPERF_CLASS_L1_MISS;
 	case MEMPERF_ROLE_L2_MISS:
@@ -229,9 +264,21 @@ static bool event_measures(const struct memperf_event *event, enum memperf_class
 		return class == MEMPERF_CLASS_L3_MISS;
 	case MEMPERF_ROLE_HITM:
 		return class == MEMPERF_CLASS_HITM;
-	default:
+	case MEMPERF_ROLE_LOAD_TLB_MISS:
 		return class == MEMPERF_CLASS_TLB_MISS;
+	default:
+		return false;
 	}
+}
+
+static bool type_measures(const struct module_session *session, __u32 type,
+			  enum memperf_class class)
+{
+	for (unsigned int i = 0; i < session->nr_events; i++)
+		if (session->events[i].pmu_type == type && !session->states[i].error &&
+		    event_measures(&session->events[i], class))
+			return true;
+	return false;
 }
 
 bool pmu_measures(const struct module_session *session, enum memperf_class class)
@@ -240,9 +287,9 @@ bool pmu_measures(const struct module_session *session, enum memperf_class class
 	    class == MEMPERF_CLASS_REFAULT)
 		return true;
 	for (unsigned int i = 0; i < session->nr_events; i++)
-		if (!session->states[i].error && event_measures(&session->events[i], class))
-			return true;
-	return false;
+		if (!type_measures(session, session->events[i].pmu_type, class))
+			return false;
+	return session->nr_events;
 }
 
 const char *pmu_explain(const struct module_session *session)

@@ -9,6 +9,12 @@
 
 #define PMU_DEVICES "/sys/bus/event_source/devices"
 
+/* The PMUs that events may come from. Ends with NULL. */
+extern const char *const pmu_names[];
+
+/* 0 if there is no such PMU under @devices. */
+__u32 pmu_type(const char *devices, const char *pmu);
+
 /*
  * Fills in the session's events from the PMUs under @devices. All are optional
  * and have the module's default periods. There are none without IBS or PEBS.
@@ -24,8 +30,14 @@ int pmu_start_best(struct module_client *client, struct module_session *session,
 /* "ibs", "pebs" or "faults", from the events that did start. */
 const char *pmu_backend(const struct module_session *session);
 
-/* Whether a started session counts @class: if not, its zeros mean "not measured". */
+/*
+ * Whether a started session counts @class, on every kind of core: if not, its
+ * sums mean "not measured".
+ */
 bool pmu_measures(const struct module_session *session, enum memperf_class class);
+
+/* For the AMD CPU whose CPUID leaf 1 has @signature in EAX. */
+bool pmu_ibs_reports_hitm(__u32 signature);
 
 /* One sentence on why a started session has page faults only; NULL if it has more. */
 const char *pmu_explain(const struct module_session *session);
