@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-2.0
+"""memperf doctor with the module loaded. Hardware checks run against the stand-ins only."""
+import re
+import shlex
+
+import pytest
+
+from guest import HERE, REPO, host
+from script import USER
+
+FAULTS = {"page-faults", "object-faults", "accounts"}
+HARDWARE = {"addresses", "instructions", "sample-rate", "hits", "cache-misses", "tlb-misses",
+            "latency", "threads", "hitm"}
+AS_USER = f"setpriv --reuid {USER} --regid {USER} --clear-groups"
+DEVICES = "/sys/bus/event_source/devices"
+
+
+def checks(output, result):
+    return set(re.findall(rf"^  {result}  (\S+)", output, re.M))
+
+
+@pytest.fixture
+def sampled_selftest(guest):
+    """Runs the self-test with doctor_sampler.c in its workloads, which ignore LD_PRELOAD."""
+    library = guest.shared / "doctor_sampler.so"
+    if not library.exists():
+        host("cc", "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror", "-shared",
+             "-fPIC", f"-I{REPO}/include", f"-I{REPO}/user", HERE / "doctor_sampler.c", "-lZydis",
+             "-o", library)
+
+    def run(defects="", prepare=""):
+        script = f"""set -e
+            {prepare}
+            cp shared/doctor_sampler.so .
+            mount -t tmpfs etc /etc
+            echo /run/doctor_sampler.so >/etc/ld.so.preload
+            SAMPLER_DEFECTS={defects} exec memperf doctor --selftest"""
+        return guest.run(f"unshare --mount sh -c {shlex.quote(script)}", check=False)
+    return run
+
+
+def test_page_faults_pass_and_the_rest_is_skipped(guest):
+    output = guest.run("memperf doctor --selftest").stdout
+    assert re.search(r"^module +works +its back end is faults$", output, re.M)
+    assert re.search(r"^hardware +missing +.*bare metal", output, re.M)
+    assert (checks(output, "pass"), checks(output, "skip")) == (FAULTS, HARDWARE)
+    assert output.count("needs PEBS or IBS") == len(HARDWARE)
+
+
+def test_the_users_allocator_settings_do_not_change_the_answers(guest):
+    output = guest.run("MALLOC_PERTURB_=1 memperf doctor --selftest").stdout
+    assert checks(output, "pass") == FAULTS
+
+
+def test_a_missing_module_fails_only_the_selftest(guest, standin):
+    standin("skylake")
+    output = guest.run("rmmod memperf; memperf doctor").stdout
+    assert re.search(r"^module +missing +.*modprobe memperf", output, re.M)
+    assert re.search(r"^hardware +missing +.*only through the module", output, re.M)
+    done = guest.run("memperf doctor --selftest", check=False)
+    assert (done.returncode, done.stderr) == (1, "memperf: the self-test needs the module\n")
+
+
+def test_the_advice_to_an_ordinary_user_works(guest):
+    guest.run("rm -rf own; cp -r bin own; chmod a+rx own own/*")
+    output = guest.run(f"{AS_USER} own/memperf doctor").stdout
+    assert re.search(r"^module +missing +.*setcap cap_perfmon=ep on memperf-socket", output, re.M)
+    output = guest.run("setcap cap_perfmon=ep own/memperf-socket\n"
+                       f"{AS_USER} own/memperf doctor --selftest").stdout
+    assert checks(output, "pass") == FAULTS
+
+
+@pytest.mark.parametrize("paranoid, state", [(3, "missing"), (2, "limited"), (1, "works")])
+def test_the_timer_follows_the_guests_policy(guest, paranoid, state):
+    if paranoid == 3 and guest.kernel.name == "debug":
+        pytest.skip("level 3 is an option of Debian's kernels")
+    output = guest.run(f"""setting=/proc/sys/kernel/perf_event_paranoid; old=$(cat $setting)
+        trap 'echo $old >$setting' EXIT
+        echo {paranoid} >$setting; {AS_USER} memperf doctor""").stdout
+    line = re.search(rf"^timer +{state} .*", output, re.M)
+    assert line, output
+    assert state == "works" or f"perf_event_paranoid={paranoid - 1}" in line[0]
+
+
+@pytest.mark.parametrize("model, skipped", [("ibs", set()), ("skylake", set()),
+                                            ("sapphire_rapids", {"latency"})])
+def test_a_sound_back_end_passes(standin, sampled_selftest, model, skipped):
+    standin(model)
+    done = sampled_selftest()
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert f"its back end is {'ibs' if model == 'ibs' else 'pebs'}" in done.stdout
+    assert checks(done.stdout, "pass") == FAULTS | HARDWARE - skipped
+    assert checks(done.stdout, "skip") == skipped
+    assert ("only to a group of events" in done.stdout) == bool(skipped)
+
+
+def test_each_kind_of_core_is_tested_alone(standin, sampled_selftest):
+    standin("meteorlake_hybrid")
+    # The stand-in's odd CPUs are E-cores, but it does not publish that as the driver does.
+    done = sampled_selftest(prepare=f"""
+        for pmu in cpu_core cpu_atom; do
+            mkdir -p pmus/$pmu; cp -r {DEVICES}/$pmu/type {DEVICES}/$pmu/caps pmus/$pmu
+        done
+        echo 0,2-4 >pmus/cpu_core/cpus; echo 1,5-7 >pmus/cpu_atom/cpus
+        mount --bind pmus {DEVICES}""")
+    assert done.returncode == 0, done.stdout + done.stderr
+    _, core, atom = re.split(r"Hardware samples from cpu_(?:core|atom)", done.stdout)
+    assert checks(core, "pass") == checks(atom, "pass") == HARDWARE - {"threads", "hitm"}
+    assert done.stdout.count("needs two CPUs") == 4
+
+
+@pytest.mark.parametrize("defects, failed", [
+    ("skid,too-often,all-hits",
+     {"instructions", "sample-rate", "cache-misses", "tlb-misses", "latency", "hitm"}),
+    ("next-byte,all-misses", {"addresses", "hits", "threads", "hitm"}),
+])
+def test_each_defect_fails_its_own_checks(standin, sampled_selftest, defects, failed):
+    standin("ibs")
+    done = sampled_selftest(defects)
+    assert (done.returncode, checks(done.stdout, "FAIL")) == (1, failed), done.stdout
+
+
+def test_a_back_end_that_gives_no_samples_fails_every_hardware_check(guest, standin):
+    standin("skylake")
+    done = guest.run("memperf doctor --selftest", check=False)
+    assert (done.returncode, checks(done.stdout, "FAIL")) == (1, HARDWARE), done.stdout
+
+
+def test_a_session_that_holds_ibs_is_named_as_the_cause(guest, standin):
+    standin("ibs")
+    done = guest.run("memperf-run -q -o /dev/null --source module "
+                     "env -u LD_PRELOAD memperf doctor --selftest", check=False)
+    assert (done.returncode, checks(done.stdout, "FAIL")) == (1, HARDWARE), done.stdout
+    assert done.stdout.count("another session has set the period") == len(HARDWARE)
