@@ -5,7 +5,7 @@ CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 
 BUILD_PACKAGES := gcc libc6-dev libdw-dev libelf-dev libiberty-dev libjansson-dev \
-	libnl-genl-3-dev libpfm4-dev libsqlite3-dev pkgconf
+	libnl-genl-3-dev libpfm4-dev libsqlite3-dev libzydis-dev pkgconf
 DEMO_PACKAGES := imagemagick-6.q16
 TEST_PACKAGES = libcmocka-dev python3-pytest $(shell cat tests/bench/packages tests/vm/packages)
 LINT_PACKAGES := clang-format clang-tidy flake8 shellcheck
@@ -14,8 +14,8 @@ LINT_PACKAGES := clang-format clang-tidy flake8 shellcheck
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DHAVE_DECL_BASENAME=1 -DMEMPERF_VERSION='"$(VERSION)"' \
 	-Iinclude -Iuser $(shell pkg-config --cflags libnl-genl-3.0)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) -Wall -Wextra $(WERROR) -MMD -MP
-LIBS = $(shell pkg-config --libs libdw libelf jansson libnl-genl-3.0 sqlite3) -lpfm -liberty -lm \
-	-pthread
+LIBS = $(shell pkg-config --libs libdw libelf jansson libnl-genl-3.0 sqlite3) -lpfm -lZydis \
+	-liberty -lm -pthread
 
 # The agent tells its own frames from the allocator's by address, so each function stays whole.
 AGENT_FLAGS := -fPIC -fvisibility=hidden -fno-plt -fno-reorder-blocks-and-partition -fno-lto

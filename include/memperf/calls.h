@@ -21,12 +21,12 @@ enum call_kind {
 };
 
 #define NR_SIZE_CLASSES 16
-#define SIZE_CLASS_HUGE 14 /* no upper limit */
+#define SIZE_CLASS_HUGE 14    /* no upper limit */
 #define SIZE_CLASS_UNKNOWN 15 /* the agent never saw the block allocated */
 
 /* A type is kind << 6 | size class << 2 | these bits. */
-#define CALL_REUSED 1 /* an allocation: the address was handed out before */
-#define CALL_REMOTE 1 /* a free: another thread allocated the block */
+#define CALL_REUSED 1	/* an allocation: the address was handed out before */
+#define CALL_REMOTE 1	/* a free: another thread allocated the block */
 #define CALL_PARALLEL 2 /* several live threads have used the allocator */
 #define NR_CALL_TYPES (NR_CALL_KINDS << 6)
 

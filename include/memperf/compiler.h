@@ -20,6 +20,7 @@
 
 #define __printf(string, first) __attribute__((format(printf, string, first)))
 
+#define LINE_BYTES 64UL
 #define PAGE_BYTES 4096UL
 #define NSEC_PER_USEC 1000L
 #define NSEC_PER_MSEC 1000000L

@@ -35,6 +35,10 @@
 /* Entries below MEMPERF_FIRST_CONTEXT say that no live object starts here. */
 #define MEMPERF_ENTRY_UNUSED 0
 #define MEMPERF_ENTRY_FREED 1
+/* A small object's second entry, if it has one, says when its thread allocated it. */
+#define MEMPERF_FIRST_STAMP 128
+#define MEMPERF_NR_STAMPS 128
+#define MEMPERF_BIRTHS_PER_STAMP 32
 #define MEMPERF_FIRST_CONTEXT 256
 #define MEMPERF_NR_CONTEXTS 65536
 
@@ -46,14 +50,14 @@
 /* What a group of objects has in common. Never changes once an entry names it. */
 struct memperf_context {
 	__u64 caller; /* return address of the call; 0 once the table is nearly full */
-	__u32 tid; /* allocating thread, in the target's pid namespace; 0 once it is full */
-	__u16 size; /* bytes, rounded up to 8; 0 above MEMPERF_SMALL_MAX: see the span */
+	__u32 tid;    /* allocating thread, in the target's pid namespace; 0 once it is full */
+	__u16 size;   /* bytes, rounded up to 8; 0 above MEMPERF_SMALL_MAX: see the span */
 	__u16 size_class;
 };
 
 /* The agent stores @start last and clears it first. */
 struct memperf_span {
-	__u64 start; /* 0: no object */
+	__u64 start;	    /* 0: no object */
 	__u64 size_context; /* size in bytes << 16 | context */
 };
 
@@ -69,8 +73,13 @@ struct memperf_leaf {
 /* Where a process keeps its map. Both are addresses in that process. */
 struct memperf_map_root {
 	__u64 directory; /* __u64[MEMPERF_NR_LEAVES]: a leaf's address, or 0 */
-	__u64 contexts; /* struct memperf_context[MEMPERF_NR_CONTEXTS] */
+	__u64 contexts;	 /* struct memperf_context[MEMPERF_NR_CONTEXTS] */
 };
+
+static inline int memperf_is_stamp(__u16 entry)
+{
+	return entry >= MEMPERF_FIRST_STAMP && entry < MEMPERF_FIRST_CONTEXT;
+}
 
 static inline unsigned long memperf_leaf_index(__u64 addr)
 {

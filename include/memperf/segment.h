@@ -22,10 +22,10 @@
 #define SESSION_FORMAT "%lx:%lx:%lx:%lx"
 
 struct session {
-	uint64_t socket; /* ends the recorder's abstract socket address */
-	uint64_t token; /* socket names are public; this is known to the process tree alone */
+	uint64_t socket;     /* ends the recorder's abstract socket address */
+	uint64_t token;	     /* socket names are public; this is known to the process tree alone */
 	uint64_t nr_filters; /* seccomp filters under which the agent is known to be safe */
-	uint64_t may_probe; /* those filters let mincore() and the like live */
+	uint64_t may_probe;  /* those filters let mincore() and the like live */
 };
 
 /* Laid out as a struct sockaddr_un. */
@@ -35,7 +35,10 @@ struct session_address {
 	uint64_t socket;
 };
 
-#define SESSION_ADDRESS(session) { AF_UNIX, "\0memperf-agent", (session)->socket }
+#define SESSION_ADDRESS(session)                              \
+	{                                                     \
+		AF_UNIX, "\0memperf-agent", (session)->socket \
+	}
 
 /* The one message on a connection. It carries the segment's descriptor. */
 struct hello {
@@ -61,7 +64,12 @@ static inline unsigned int state_context(uint32_t state)
 }
 
 /* Free -> claimed -> live -> exited by the agent; back to free by the recorder. */
-enum slot_use { SLOT_FREE, SLOT_CLAIMED, SLOT_LIVE, SLOT_EXITED };
+enum slot_use {
+	SLOT_FREE,
+	SLOT_CLAIMED,
+	SLOT_LIVE,
+	SLOT_EXITED
+};
 
 /* Work that any allocator has to do in calloc() and realloc(), in bytes. */
 struct bulk_bytes {
@@ -86,11 +94,11 @@ struct thread_usage {
 
 struct slot {
 	_Alignas(64) uint32_t state;
-	uint32_t wanted; /* recorder: take a stack when this call next returns */
-	int64_t probe_countdown; /* bytes; the recorder restarts it with each new period */
-	int64_t live_bytes; /* allocated less freed by this thread, so maybe negative */
-	int64_t probe_period; /* recorder: mean bytes between probes */
-	uint64_t probe_work; /* what probing has cost, in probes of a small block */
+	uint32_t wanted;	    /* recorder: take a stack when this call next returns */
+	int64_t probe_countdown;    /* bytes; the recorder restarts it with each new period */
+	int64_t live_bytes;	    /* allocated less freed by this thread, so maybe negative */
+	int64_t probe_period;	    /* recorder: mean bytes between probes */
+	uint64_t probe_work;	    /* what probing has cost, in probes of a small block */
 	uint32_t wants_probe_stack; /* recorder: take a stack when a probe next finds a fault */
 	uint32_t tid;
 	uint32_t joined; /* a thread was waiting in pthread_join() when this one exited */
@@ -101,7 +109,11 @@ struct slot {
 };
 
 /* Free -> claimed -> full by the agent; back to free by the recorder. */
-enum sample_use { SAMPLE_FREE, SAMPLE_CLAIMED, SAMPLE_FULL };
+enum sample_use {
+	SAMPLE_FREE,
+	SAMPLE_CLAIMED,
+	SAMPLE_FULL
+};
 
 #define SAMPLE_STACK_BYTES 16384
 
@@ -123,11 +135,21 @@ struct image {
 	char settings[1024]; /* separated by spaces */
 	uint32_t own_malloc; /* the executable defines malloc(), ahead of the agent's */
 	uint32_t can_probe;
+	uint64_t unstamped_bytes; /* blocks up to this size have no room for a stamp */
+	uint64_t map_directory;
 	uint64_t initial_sp; /* differs from procfs's once the process runs another program */
-	uint64_t code_start, code_end; /* all of the agent's code */
+	uint64_t code_start, code_end;	 /* all of the agent's code */
 	uint64_t calls_start, calls_end; /* the part that calls the allocator */
 };
 
+/*
+ * The agent's own work on a call, in calls of the calibration's allocator. How
+ * much longer it takes in a run tells how cold that program keeps the caches.
+ */
+#define AGENT_FAST_PATH_CALLS 2.2
+#define AGENT_SLOW_PATH_CALLS 12.0
+
+#define NR_LISTED_LEAVES 4096
 #define NR_SLOTS 4096
 #define NR_SAMPLES 16
 
@@ -138,9 +160,11 @@ struct segment {
 	uint32_t nr_contexts;
 	uint32_t nr_unseen_threads; /* found no free slot */
 	uint32_t nr_forks;
-	uint64_t cookie; /* names this image to the module */
+	uint32_t nr_leaves;
+	uint64_t cookie;	      /* names this image to the module */
 	uint64_t peak_resident_bytes; /* 0: not known */
 	struct image image;
+	uint32_t leaves[NR_LISTED_LEAVES]; /* indexes into the map's directory */
 	uint8_t sample_use[NR_SAMPLES];
 	uint8_t slot_use[NR_SLOTS];
 	struct memperf_context contexts[MEMPERF_NR_CONTEXTS];

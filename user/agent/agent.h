@@ -25,6 +25,7 @@
 struct thread {
 	struct slot *slot; /* NULL: calls take the slow path, which finds out why */
 	uint32_t owner; /* the tid in its contexts; the same across fork() */
+	uint32_t nr_births; /* of small blocks */
 	uint64_t random;
 	struct cached_context {
 		uint64_t key;

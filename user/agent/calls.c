@@ -45,10 +45,10 @@ static struct object forget_block(struct thread *thread, uintptr_t block)
 	return object;
 }
 
-static bool remember_block(struct slot *slot, const struct object *object)
+static bool remember_block(struct thread *thread, const struct object *object)
 {
-	slot->live_bytes += (int64_t)object->size;
-	return map_insert(object);
+	thread->slot->live_bytes += (int64_t)object->size;
+	return map_insert(thread, object);
 }
 
 static uint32_t freeing_call(const struct thread *thread, const struct object *object,
@@ -94,7 +94,7 @@ static void settle_failed_resize(struct thread *thread, const struct request *re
 	if (!request->size || request->outcome == RESIZE_CONSUMES)
 		thread->slot->counts[state_type(freeing_call(thread, old, CALL_FREE))]++;
 	else if (old->context)
-		remember_block(thread->slot, old);
+		remember_block(thread, old);
 }
 
 static __always_inline uintptr_t follow(struct thread *thread, const struct request *request)
@@ -124,7 +124,7 @@ static __always_inline uintptr_t follow(struct thread *thread, const struct requ
 	probe_after_call(&probe);
 	new.start = new_block(request, result);
 	if (new.start) {
-		bool reused = remember_block(slot, &new);
+		bool reused = remember_block(thread, &new);
 
 		slot->counts[state_type(call) | (reused ? CALL_REUSED : 0)]++;
 		count_bulk(slot, call, &old, &new);
@@ -180,7 +180,7 @@ uintptr_t finish_small_alloc(uintptr_t block, uint32_t call)
 	struct slot *slot = self->slot;
 
 	if (block)
-		slot->counts[state_type(call) | (map_insert(&object) ? CALL_REUSED : 0)]++;
+		slot->counts[state_type(call) | (map_insert(self, &object) ? CALL_REUSED : 0)]++;
 	else
 		slot->live_bytes -= (int64_t)object.size;
 	leave_agent(slot, call);

@@ -84,6 +84,7 @@ static __always_inline uintptr_t fast_alloc(size_t size, enum entry_point entry,
 	if (unlikely(!map))
 		return finish_small_alloc(block, call);
 	slot->counts[state_type(call) | (*map != MEMPERF_ENTRY_UNUSED ? CALL_REUSED : 0)]++;
+	map_stamp(thread, map, block, rounded);
 	WRITE_ONCE(*map, state_context(call));
 	leave_agent(slot, call);
 	return block;
@@ -127,7 +128,7 @@ static __always_inline void fast_free(uintptr_t block, uintptr_t b, enum entry_p
 /* The label gives the function its real name, without libc's prototype. */
 #define ENTRY_POINT(type, name, ...)                                  \
 	__exported type wrap_##name(__VA_ARGS__) __asm__(#name); \
-	type wrap_##name(__VA_ARGS__)
+	__calls_allocator type wrap_##name(__VA_ARGS__)
 
 #define ANY_ARGS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
 
@@ -151,13 +152,13 @@ static __always_inline void fast_free(uintptr_t block, uintptr_t b, enum entry_p
 	}
 
 #define HOT_ALLOC(name, kind)                                      \
-	__calls_allocator ENTRY_POINT(uintptr_t, name, size_t a)   \
+	ENTRY_POINT(uintptr_t, name, size_t a)   \
 	{                                                          \
 		return fast_alloc(a, ENTRY_##name, kind, CALLER);  \
 	}
 
 #define HOT_FREE(name, kind)                                                  \
-	__calls_allocator ENTRY_POINT(void, name, uintptr_t a, uintptr_t b)   \
+	ENTRY_POINT(void, name, uintptr_t a, uintptr_t b)   \
 	{                                                                     \
 		fast_free(a, b, ENTRY_##name, kind);                          \
 	}

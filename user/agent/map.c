@@ -9,6 +9,7 @@
 #include "agent/map.h"
 
 struct leaf **directory;
+size_t unstamped_bytes;
 
 bool map_init(void)
 {
@@ -21,6 +22,14 @@ static struct leaf *leaf_of(uintptr_t address)
 	return load_acquire(&directory[memperf_leaf_index(address)]);
 }
 
+static void list_leaf(uintptr_t address)
+{
+	uint32_t index = __atomic_fetch_add(&segment->nr_leaves, 1, __ATOMIC_RELAXED);
+
+	if (index < NR_LISTED_LEAVES)
+		segment->leaves[index] = memperf_leaf_index(address);
+}
+
 static struct leaf *get_leaf(uintptr_t address)
 {
 	struct leaf *leaf = leaf_of(address);
@@ -30,7 +39,9 @@ static struct leaf *get_leaf(uintptr_t address)
 		return leaf;
 	saved_errno = errno;
 	leaf = map_private(sizeof(*leaf));
-	if (leaf && !try_cmpxchg(&directory[memperf_leaf_index(address)], NULL, leaf))
+	if (leaf && try_cmpxchg(&directory[memperf_leaf_index(address)], NULL, leaf))
+		list_leaf(address);
+	else if (leaf)
 		munmap(leaf, sizeof(*leaf));
 	errno = saved_errno;
 	return leaf_of(address);
@@ -79,7 +90,7 @@ static void write_spans(const struct object *object, uintptr_t start)
 }
 
 /* Returns whether a block has started at this address before. */
-bool map_insert(const struct object *object)
+bool map_insert(struct thread *thread, const struct object *object)
 {
 	uint16_t *entry;
 	bool reused;
@@ -90,6 +101,8 @@ bool map_insert(const struct object *object)
 	reused = *entry != MEMPERF_ENTRY_UNUSED;
 	if (object->size > MEMPERF_SMALL_MAX)
 		write_spans(object, object->start);
+	else
+		map_stamp(thread, entry, object->start, object->size);
 	WRITE_ONCE(*entry, object->context);
 	return reused;
 }

@@ -27,9 +27,10 @@ struct object {
 #pragma GCC visibility push(hidden)
 
 extern struct leaf **directory;
+extern size_t unstamped_bytes;
 
 bool map_init(void);
-bool map_insert(const struct object *object);
+bool map_insert(struct thread *thread, const struct object *object);
 struct object map_remove(uintptr_t start);
 struct probe_note *map_note(uintptr_t start);
 
@@ -41,6 +42,15 @@ static inline uint16_t *map_entry(uintptr_t start)
 	struct leaf *leaf = load_acquire(&directory[memperf_leaf_index(start)]);
 
 	return likely(leaf) ? &leaf->map.entries[start >> 3 & 1][memperf_entry_index(start)] : NULL;
+}
+
+/* Comes before the block's own entry is written: with no room, the stamp goes there. */
+static inline void map_stamp(struct thread *thread, uint16_t *entry, uintptr_t start, size_t size)
+{
+	bool has_room = (size > unstamped_bytes) & (memperf_entry_index(start + 16) != 0);
+
+	entry[has_room] = MEMPERF_FIRST_STAMP +
+			  thread->nr_births++ / MEMPERF_BIRTHS_PER_STAMP % MEMPERF_NR_STAMPS;
 }
 
 #endif

@@ -132,6 +132,8 @@ static bool map_segment(int fd)
 		return true;
 	}
 	new->image = segment->image;
+	new->nr_leaves = READ_ONCE(segment->nr_leaves) % NR_LISTED_LEAVES;
+	memcpy(new->leaves, segment->leaves, new->nr_leaves * sizeof(new->leaves[0]));
 	memcpy(new->contexts, segment->contexts, new->nr_contexts * sizeof(new->contexts[0]));
 	return mremap(new, sizeof(*new), sizeof(*new), MREMAP_MAYMOVE | MREMAP_FIXED, segment) ==
 	       segment;
@@ -215,6 +217,10 @@ static bool attach_program(char **argv, char **envp)
 	if (attached) {
 		image_describe(&segment->image, argv, envp);
 		segment->image.can_probe = session.may_probe;
+		/* glibc's smallest chunk covers two entries. */
+		unstamped_bytes = strcmp(segment->image.allocator, "glibc") ? 16 : 0;
+		segment->image.unstamped_bytes = unstamped_bytes;
+		segment->image.map_directory = (uintptr_t)directory;
 		raise_beacon();
 		attached = send_segment(fd);
 	}

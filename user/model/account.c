@@ -2,8 +2,12 @@
 /* Splits each thread's time inside the allocator, as finely as the sources allow. */
 #include <stdlib.h>
 
+#include "memperf/object_map.h"
 #include "model/estimate.h"
 
+/* Polls serve a thread with fewer timer samples, or many that were each too brief for one. */
+#define MIN_TIMER_SAMPLES 3
+#define MAX_SAMPLE_STRETCH 4
 /* The calibrated cost of a fault counts as this many timer samples of it. */
 #define CALIBRATION_WEIGHT 4
 /* A thread that slept in this share of its time inside calls was contending for a lock. */
@@ -20,11 +24,23 @@ static double placed_samples(const struct thread_row *row)
 	return nr;
 }
 
+/* The kernel's count where it covers the same time: samples can be lost, or taken in stolen time.
+ */
+static double sampled_ns(const struct estimate *estimate, const struct thread_row *row)
+{
+	const struct run_row *run = estimate->profile->run.rows;
+	double ticked_ns = (double)row->timer_samples * (double)run->timer_period_ns;
+
+	if (row->cpu_ns == NONE)
+		return ticked_ns;
+	return run->timer_mode == TIMER_KERNEL ? (double)row->cpu_ns :
+						 fmin(ticked_ns, (double)row->cpu_ns);
+}
+
 static double place_ns(const struct estimate *estimate, const struct thread_row *row,
 		       enum place place)
 {
-	return ratio((double)row->places[place], placed_samples(row)) * (double)row->timer_samples *
-	       (double)estimate->profile->run.rows->timer_period_ns;
+	return ratio((double)row->places[place], placed_samples(row)) * sampled_ns(estimate, row);
 }
 
 static double share_on_cpu(const struct account *thread)
@@ -33,8 +49,8 @@ static double share_on_cpu(const struct account *thread)
 
 	if (row->cpu_ns <= 0)
 		return 1;
-	return (double)row->cpu_ns /
-	       fmax((double)row->cpu_ns + or_zero(row->runqueue_ns), (double)thread->total.active_ns);
+	return (double)row->cpu_ns / fmax((double)row->cpu_ns + or_zero(row->runqueue_ns),
+					  (double)thread->total.active_ns);
 }
 
 static double cost_of_fault(const struct estimate *estimate, const struct thread_row *row)
@@ -53,64 +69,75 @@ static double cost_of_fault(const struct estimate *estimate, const struct thread
 	return calibrated_ns;
 }
 
-static bool split_by_samples(struct account *thread, double inside_ns)
-{
-	const int64_t *places = thread->row->places;
-	double code = (double)places[PLACE_ALLOCATOR];
-	double lock = (double)places[PLACE_ALLOCATOR_SPIN] +
-		      (double)places[PLACE_ALLOCATOR_LOCK_SYSCALL];
-	double syscall = (double)places[PLACE_ALLOCATOR_MEMORY_SYSCALL];
-	double fault = (double)places[PLACE_ALLOCATOR_FAULT];
-	double sample_ns = ratio(inside_ns, code + lock + syscall + fault);
-
-	thread->code_ns = code * sample_ns;
-	thread->lock_ns = lock * sample_ns;
-	thread->syscall_ns = syscall * sample_ns;
-	thread->inside_fault_ns = fault * sample_ns;
-	return sample_ns > 0;
-}
-
-static void split_off_faults(struct account *thread, double inside_ns)
+/* Polls also count the agent's way into a call and out of it, and the calls nested in it. */
+static void split_by_polls(const struct estimate *estimate, struct account *thread)
 {
 	double faults = fmin(thread->row->inside_faults, or_zero(thread->row->faults));
+	/* Sleep is sampled more coarsely, which matters when most of the time inside is sleep. */
+	double awake_ns =
+		fmax(0, (double)thread->total.inside_ns -
+				(double)thread->total.lock_ns * BY_SCENARIO(estimate, 1.2, 1, 1));
+	double entry_ns = fmin(awake_ns / 2, (double)thread->total.agent_ns *
+						     BY_SCENARIO(estimate, 0.7, 0.35, 0.1));
+	double inside_ns = (awake_ns - entry_ns) * thread->on_cpu;
 
-	thread->inside_fault_ns = fmin(inside_ns, faults * thread->fault_ns);
-	thread->code_ns = inside_ns - thread->inside_fault_ns;
+	thread->agent_ns = (double)thread->total.agent_ns + entry_ns;
+	thread->agent_code_ns = thread->agent_ns * thread->on_cpu;
+	thread->code_ns = fmax(0, inside_ns - faults * thread->fault_ns);
 }
 
-/* A timer that is blind in the kernel: what it missed of the time inside calls was spent there. */
-static void split_off_kernel(const struct estimate *estimate, struct account *thread)
+static void split_by_samples(const struct estimate *estimate, struct account *thread)
 {
 	const struct thread_row *row = thread->row;
-	double spin_ns = fmin(thread->code_ns, place_ns(estimate, row, PLACE_ALLOCATOR_SPIN));
-	double kernel_ns = clamp(thread->code_ns - spin_ns - place_ns(estimate, row, PLACE_ALLOCATOR),
-				 0, or_zero(row->system_ns));
-	double release_ns = or_zero(row->faults) * estimate->costs->release_ns * RELEASE_SPREAD;
+
+	thread->code_ns = place_ns(estimate, row, PLACE_ALLOCATOR);
+	thread->lock_ns = place_ns(estimate, row, PLACE_ALLOCATOR_SPIN) +
+			  place_ns(estimate, row, PLACE_ALLOCATOR_LOCK_SYSCALL);
+	thread->syscall_ns = place_ns(estimate, row, PLACE_ALLOCATOR_MEMORY_SYSCALL);
+	thread->agent_code_ns = place_ns(estimate, row, PLACE_AGENT);
+	thread->agent_ns = wall_time(thread, thread->agent_code_ns +
+						     place_ns(estimate, row, PLACE_AGENT_KERNEL));
+}
+
+/* A timer that is blind in the kernel: what it missed of the time that polls found was there. */
+static void split_by_user_samples(const struct estimate *estimate, struct account *thread)
+{
+	const struct thread_row *row = thread->row;
+	double faults = or_zero(row->faults);
+	double polled_ns = thread->code_ns + thread->agent_code_ns;
+	double release_ns = faults * estimate->costs->release_ns * RELEASE_SPREAD;
+	double polled_agent_ns = thread->agent_code_ns;
 	bool contended =
 		(double)thread->total.lock_ns > CONTENDED_SHARE * (double)thread->total.inside_ns;
+	double kernel_ns;
 
+	split_by_samples(estimate, thread);
+	polled_ns -= fmax(polled_agent_ns, thread->agent_code_ns);
+	kernel_ns = clamp(polled_ns - thread->code_ns - thread->lock_ns, 0,
+			  or_zero(row->system_ns) - faults * thread->fault_ns / 2);
+	thread->agent_ns = wall_time(thread, fmax(polled_agent_ns, thread->agent_code_ns));
 	thread->syscall_ns = contended ? fmin(kernel_ns, release_ns) : kernel_ns;
-	thread->lock_ns = spin_ns + kernel_ns - thread->syscall_ns;
-	thread->code_ns -= spin_ns + kernel_ns;
+	thread->lock_ns += kernel_ns - thread->syscall_ns;
 }
 
 static void split_time(const struct estimate *estimate, struct account *thread)
 {
-	enum timer_mode timer = estimate->profile->run.rows->timer_mode;
-	double inside_ns;
+	double nr_samples = placed_samples(thread->row);
 
 	thread->on_cpu = share_on_cpu(thread);
 	thread->fault_ns = cost_of_fault(estimate, thread->row);
-	thread->program_spin =
-		ratio((double)thread->row->places[PLACE_PROGRAM_SPIN], placed_samples(thread->row));
+	thread->program_spin = ratio((double)thread->row->places[PLACE_PROGRAM_SPIN], nr_samples);
 
-	inside_ns = fmax(0, (double)thread->total.inside_ns - (double)thread->total.lock_ns) *
-		    thread->on_cpu;
-	if (timer == TIMER_KERNEL && split_by_samples(thread, inside_ns))
+	split_by_polls(estimate, thread);
+	if (nr_samples < MIN_TIMER_SAMPLES ||
+	    sampled_ns(estimate, thread->row) >
+		    MAX_SAMPLE_STRETCH * (double)thread->row->timer_samples *
+			    (double)estimate->profile->run.rows->timer_period_ns)
 		return;
-	split_off_faults(thread, inside_ns);
-	if (timer == TIMER_USER)
-		split_off_kernel(estimate, thread);
+	if (estimate->profile->run.rows->timer_mode == TIMER_KERNEL)
+		split_by_samples(estimate, thread);
+	else
+		split_by_user_samples(estimate, thread);
 }
 
 static void add_to_process(struct process_account *process, const struct account *thread)
@@ -122,13 +149,27 @@ static void add_to_process(struct process_account *process, const struct account
 	process->share_ns += (double)thread->total.share_ns;
 }
 
-static void count_calls(struct process_account *process, const struct call_row *calls)
+static void count_calls(const struct estimate *estimate, const struct call_row *calls)
 {
-	process->calls += (double)calls->count;
+	const struct run_row *run = estimate->profile->run.rows;
+	struct account *thread = &estimate->threads.rows[calls->thread];
+	struct process_account *process = process_of(estimate, thread);
+	double count = (double)calls->count;
+	bool fast = calls->size_class <= size_class_of(MEMPERF_SMALL_MAX) &&
+		    (calls->kind == CALL_MALLOC || calls->kind >= CALL_NEW);
+
+	thread->agent_calls += count * (fast ? run->agent_fast_calls : run->agent_slow_calls);
+	process->zeroed_bytes += (double)calls->zeroed_bytes;
 	if (call_frees(calls->kind))
-		process->frees += (double)calls->count;
-	if (calls->remote)
-		process->remote_frees += (double)calls->count;
+		process->frees += count;
+	else
+		process->allocations[calls->size_class] += count;
+	if (calls->kind == CALL_ALIGNED)
+		process->aligned_calls[calls->size_class] += count;
+	if (calls->remote) {
+		process->remote_frees += count;
+		thread->remote_classes |= 1U << calls->size_class;
+	}
 }
 
 void open_accounts(struct estimate *estimate)
@@ -142,7 +183,7 @@ void open_accounts(struct estimate *estimate)
 	for_each_row(slice, &profile->slices)
 		slice_add(&estimate->threads.rows[slice->thread].total, slice);
 	for_each_row(calls, &profile->calls)
-		count_calls(process_of(estimate, &estimate->threads.rows[calls->thread]), calls);
+		count_calls(estimate, calls);
 	for_each_row(thread, &estimate->threads) {
 		split_time(estimate, thread);
 		add_to_process(process_of(estimate, thread), thread);
@@ -153,4 +194,6 @@ void close_accounts(struct estimate *estimate)
 {
 	free(estimate->threads.rows);
 	free(estimate->processes.rows);
+	free(estimate->stalls.rows);
+	free(estimate->lines.rows);
 }

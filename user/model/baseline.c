@@ -7,6 +7,26 @@
 /* Growing by a quarter at a time, as size classes do, copies each byte this often. */
 #define COPIES_PER_GROWN_BYTE 5
 
+/* Past this the agent's time is mostly misses in its own map, which say little of the allocator's.
+ */
+#define MAX_COLDNESS 6
+/* A CPU can be this much faster in a run than when it was calibrated. */
+#define MIN_COLDNESS 0.7
+/* The calibration counts as this much of the agent's time, since a few samples say little. */
+#define PRIOR_NS (5.0 * NSEC_PER_MSEC)
+
+/*
+ * The calibration runs in a tight loop, while a real program evicts its
+ * allocator from the caches and branch predictors. The agent runs in the same
+ * conditions and does like work, so its own slowdown measures them.
+ */
+static double coldness(const struct estimate *estimate, const struct account *thread)
+{
+	return clamp((PRIOR_NS + thread->agent_code_ns) /
+			     (PRIOR_NS + thread->agent_calls * estimate->costs->call_ns),
+		     MIN_COLDNESS, MAX_COLDNESS);
+}
+
 static double finding_ns(const struct estimate *estimate, const struct call_row *calls)
 {
 	const struct calibration_row *costs = estimate->costs;
@@ -48,7 +68,8 @@ double baseline_ns(const struct estimate *estimate, const struct call_row *calls
 	double observed_ns = (double)calls->inside_ns * thread->on_cpu;
 
 	/* Bytes that were never zeroed or copied, thanks to new pages, excuse no other call. */
-	return finding_ns(estimate, calls) * BY_SCENARIO(estimate, 2, 1.25, 0.8) +
+	return finding_ns(estimate, calls) * coldness(estimate, thread) *
+		       BY_SCENARIO(estimate, 2, 1.25, 0.8) +
 	       transfer_ns(estimate, calls) +
 	       fmin(observed_ns, bulk_ns(estimate, calls) * BY_SCENARIO(estimate, 2, 1, 0.5));
 }

@@ -16,7 +16,7 @@
 
 struct runner {
 	double lead_ns;
-	double slack_ns; /* waited since it last ran */
+	double slack_ns;  /* waited since it last ran */
 	double waited_ns; /* in this interval */
 };
 
@@ -42,24 +42,44 @@ static double working_ns(const struct replay *replay, const struct slice_row *sl
 	return busy_ns(slice) - thread->program_spin * (double)slice->active_ns;
 }
 
-/* The thread's excess is placed in time by when it was inside calls, or faulted. */
+static double outside_ns(const struct slice_row *slice)
+{
+	return fmax(0, busy_ns(slice) - (double)slice->inside_ns - (double)slice->agent_ns);
+}
+
+/* The thread's excess is placed in time by when it was inside calls, faulted, or ran its own code.
+ */
 static double excess_ns(const struct replay *replay, const struct slice_row *slice)
 {
 	const struct account *thread = &replay->estimate->threads.rows[slice->thread];
-	double refault_ns = thread->excess_ns[CAUSE_REFAULTS];
-	double call_share = thread->total.inside_ns ?
-				    ratio((double)slice->inside_ns, (double)thread->total.inside_ns) :
-				    ratio((double)slice->calls, (double)thread->total.calls);
+	const double *excess = thread->excess_ns;
+	double call_ns =
+		excess[CAUSE_SLOW_CALLS] + excess[CAUSE_LOCK_WAIT] + excess[CAUSE_SYSCALLS];
+	double access_ns = total_excess_ns(thread) - call_ns - excess[CAUSE_REFAULTS];
+	double call_share =
+		thread->total.inside_ns ?
+			ratio((double)slice->inside_ns, (double)thread->total.inside_ns) :
+			ratio((double)slice->calls, (double)thread->total.calls);
 
 	if (!replay->without_excess)
 		return 0;
-	return refault_ns * ratio((double)slice->faults, (double)thread->total.faults) +
-	       (total_excess_ns(thread) - refault_ns) * call_share;
+	return call_ns * call_share +
+	       excess[CAUSE_REFAULTS] * ratio((double)slice->faults, (double)thread->total.faults) +
+	       access_ns * ratio(outside_ns(slice), outside_ns(&thread->total));
+}
+
+static double agent_ns(const struct replay *replay, const struct slice_row *slice)
+{
+	const struct account *thread = &replay->estimate->threads.rows[slice->thread];
+
+	return thread->agent_ns *
+	       ratio((double)slice->agent_ns + (double)slice->inside_ns,
+		     (double)thread->total.agent_ns + (double)thread->total.inside_ns);
 }
 
 static double saving_ns(const struct replay *replay, const struct slice_row *slice)
 {
-	return (double)slice->agent_ns + excess_ns(replay, slice);
+	return agent_ns(replay, slice) + excess_ns(replay, slice);
 }
 
 /* Threads that run side by side each stand for their share of the time, or one sets the pace. */
@@ -107,7 +127,7 @@ static double reach_ns(const struct runner *runner)
 }
 
 /* The further a thread could run ahead of the rest, the less its savings matter. */
-static double blame(const struct replay *replay, const struct span *span,
+static double guilt(const struct replay *replay, const struct span *span,
 		    const struct slice_row *slice)
 {
 	const struct runner *runner = &replay->runners[slice->thread];
@@ -120,15 +140,13 @@ static double blame(const struct replay *replay, const struct span *span,
 
 static void share_out(struct replay *replay, const struct span *span, double gained_ns)
 {
-	double total = 0, agent_ns = 0;
+	double total = 0;
 
-	for_each_row(slice, span) {
-		total += blame(replay, span, slice);
-		agent_ns += (double)slice->agent_ns;
-	}
+	for_each_row(slice, span)
+		total += guilt(replay, span, slice) + agent_ns(replay, slice);
 	for_each_row(slice, span)
 		replay->estimate->threads.rows[slice->thread].critical_ns +=
-			fmax(0, gained_ns) * ratio(blame(replay, span, slice), total + agent_ns);
+			fmax(0, gained_ns) * ratio(guilt(replay, span, slice), total);
 }
 
 /* A thread that has waited goes on when the others let it. */
@@ -138,8 +156,9 @@ static void wake_runners(struct replay *replay, const struct span *span)
 		struct runner *runner = &replay->runners[slice->thread];
 		bool paced = runner->slack_ns > PACED_SHARE * span->length_ns;
 
-		runner->lead_ns = fmin(reach_ns(runner), paced ? replay->gain_ns :
-								 fmax(replay->gain_ns, runner->lead_ns));
+		runner->lead_ns =
+			fmin(reach_ns(runner),
+			     paced ? replay->gain_ns : fmax(replay->gain_ns, runner->lead_ns));
 		runner->slack_ns = 0;
 	}
 }
@@ -166,13 +185,15 @@ static double cpu_bound_ns(const struct replay *replay)
 
 	for (size_t i = 0; i < replay->estimate->threads.nr; i++) {
 		const struct account *thread = &replay->estimate->threads.rows[i];
-		double saved_ns = (double)thread->total.agent_ns;
+		double saved_ns = thread->agent_ns;
 
 		if (replay->without_excess)
-			saved_ns += fmax(0, total_excess_ns(thread) - (double)thread->total.lock_ns);
+			saved_ns +=
+				fmax(0, total_excess_ns(thread) - (double)thread->total.lock_ns);
 		if (replay->roles[i].counts)
-			left_ns += fmax(0, or_zero(thread->row->cpu_ns) * (1 - thread->program_spin) -
-						   saved_ns * thread->on_cpu);
+			left_ns +=
+				fmax(0, or_zero(thread->row->cpu_ns) * (1 - thread->program_spin) -
+						saved_ns * thread->on_cpu);
 	}
 	return (double)run->wall_ns - ratio(left_ns, (double)run->nr_cpus);
 }
@@ -194,7 +215,8 @@ static double gain_ns(struct estimate *estimate, bool without_excess)
 		int64_t end_ns = profile->intervals.rows[id].end_ns;
 		struct span span = { &profile->slices.rows[next], 0, (double)(end_ns - start_ns) };
 
-		for (; next < profile->slices.nr && profile->slices.rows[next].interval == (int64_t)id;
+		for (; next < profile->slices.nr &&
+		       profile->slices.rows[next].interval == (int64_t)id;
 		     next++)
 			span.nr++;
 		replay_interval(&replay, &span);

@@ -17,9 +17,9 @@ static void sum_calls(const struct estimate *estimate, struct findings *findings
 	struct call_finding types[NR_CALL_TYPES] = { 0 };
 
 	for_each_row(calls, &estimate->profile->calls) {
-		struct call_finding *type =
-			&types[call_type(calls->kind, calls->size_class) |
-			       (calls->parallel ? CALL_PARALLEL : 0) | (calls->remote ? CALL_REMOTE : 0)];
+		struct call_finding *type = &types[call_type(calls->kind, calls->size_class) |
+						   (calls->parallel ? CALL_PARALLEL : 0) |
+						   (calls->remote ? CALL_REMOTE : 0)];
 
 		type->kind = calls->kind;
 		type->size_class = calls->size_class;
@@ -53,7 +53,8 @@ static int guiltier_threads_first(const void *a, const void *b)
 {
 	const struct thread_finding *first = a, *second = b;
 
-	return larger_first(first->lost, second->lost) ?: larger_first(first->busy_ns, second->busy_ns);
+	return larger_first(first->lost, second->lost) ?:
+		       larger_first(first->busy_ns, second->busy_ns);
 }
 
 static void list_threads(const struct estimate *estimate, struct findings *findings)
@@ -64,8 +65,11 @@ static void list_threads(const struct estimate *estimate, struct findings *findi
 		critical_ns += thread->critical_ns;
 	for_each_row(thread, &estimate->threads)
 		push_row(&findings->threads, .row = thread->row,
-			 .calls = calls_are_seen(process_of(estimate, thread)) ? thread->total.calls : NONE,
-			 .busy_ns = busy_ns(&thread->total), .inside_ns = (double)thread->total.inside_ns,
+			 .calls = calls_are_seen(process_of(estimate, thread)) ?
+					  thread->total.calls :
+					  NONE,
+			 .busy_ns = busy_ns(&thread->total),
+			 .inside_ns = (double)thread->total.inside_ns,
 			 .excess_ns = fmax(0, total_excess_ns(thread)),
 			 .lost = findings->lost.mid * ratio(thread->critical_ns, critical_ns));
 	sort_rows(&findings->threads, guiltier_threads_first);
@@ -80,15 +84,24 @@ static void raise_to(int64_t *peak, int64_t value)
 /* Of the whole tree at once, or of one process if its own peak fell between two looks. */
 static void find_peaks(const struct profile *profile, struct findings *findings)
 {
+	int64_t agent_bytes = 0;
+
 	findings->peak_requested_bytes = findings->peak_resident_bytes = NONE;
+	for_each_row(process, &profile->processes)
+		raise_to(&agent_bytes, process->census[MEMORY_AGENT]);
 	for_each_row(interval, &profile->intervals) {
-		raise_to(&findings->peak_resident_bytes, interval->resident_bytes);
+		raise_to(&findings->peak_resident_bytes, interval->resident_bytes - agent_bytes);
 		raise_to(&findings->peak_requested_bytes, interval->live_bytes);
 	}
 	for_each_row(process, &profile->processes) {
 		if (process->pid == NONE)
 			continue;
-		raise_to(&findings->peak_resident_bytes, process->peak_resident_bytes);
+		if (process->nr_censuses &&
+		    (!findings->largest ||
+		     process->peak_resident_bytes > findings->largest->peak_resident_bytes))
+			findings->largest = process;
+		raise_to(&findings->peak_resident_bytes,
+			 process->peak_resident_bytes - process->census[MEMORY_AGENT]);
 		raise_to(&findings->peak_requested_bytes, process->peak_live_bytes);
 	}
 	if (!findings->subject)

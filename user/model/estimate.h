@@ -8,25 +8,58 @@
 #include "model/findings.h"
 
 /* Where the evidence allows several readings: the kindest, the likeliest and the harshest. */
-enum scenario { SCENARIO_LOW, SCENARIO_MID, SCENARIO_HIGH, NR_SCENARIOS };
+enum scenario {
+	SCENARIO_LOW,
+	SCENARIO_MID,
+	SCENARIO_HIGH,
+	NR_SCENARIOS
+};
 
 /* Where one thread's time went. */
 struct account {
 	const struct thread_row *row;
 	struct slice_row total; /* wall time */
-	double on_cpu; /* share of its active time; the rest it was preempted */
-	double program_spin; /* share of its active time spent waiting for others */
-	double fault_ns; /* what one of its page faults cost */
+	double on_cpu;		/* share of its active time; the rest it was preempted */
+	double program_spin;	/* share of its active time spent waiting for others */
+	double fault_ns;	/* what one of its page faults cost */
 
-	/* CPU time inside calls, in parts that do not overlap. */
+	unsigned int
+		remote_classes; /* a bit for each size class in which it freed others' blocks */
+
+	double agent_ns;      /* wall time */
+	double agent_code_ns; /* CPU time */
+	double agent_calls;   /* what that would be with warm caches, in units of call_ns */
+
+	/* CPU time inside calls, less page faults, in parts that do not overlap. */
 	double code_ns;
 	double lock_ns;
 	double syscall_ns;
-	double inside_fault_ns;
+	double inside_stall_ns; /* the part of @code_ns spent waiting for memory */
 
 	/* Wall time that a well-behaved allocator would save it. Noise can make one negative. */
 	double excess_ns[NR_CAUSES];
 	double critical_ns; /* how much of the run's loss is this thread's */
+};
+
+/* An access sample. */
+struct stall {
+	const struct access_row *row;
+	int64_t process;
+	double ns; /* CPU time that it waited for memory */
+	enum sharing sharing;
+	enum cause cause;
+	double blamed_ns; /* the part that is the allocator's fault */
+};
+
+struct stalls {
+	struct stall *rows;
+	size_t nr;
+};
+
+/* How much memory some samples range over. */
+struct footprint {
+	double lines;
+	double pages;
 };
 
 /* Sums over the threads of one process. */
@@ -37,18 +70,23 @@ struct process_account {
 	double touched_pages;
 	double syscall_ns;
 	double share_ns;
-	double calls;
+	double zeroed_bytes;
+	double allocations[NR_SIZE_CLASSES], aligned_calls[NR_SIZE_CLASSES];
 	double frees;
 	double remote_frees;
 	double refaults; /* refaults.c */
+	struct stalls stalls;
+	struct footprint footprint;
 };
 
 struct estimate {
 	const struct profile *profile;
 	const struct calibration_row *costs;
 	enum scenario scenario;
-	TABLE_OF(struct account) threads; /* by row */
+	TABLE_OF(struct account) threads;	    /* by row */
 	TABLE_OF(struct process_account) processes; /* by row */
+	TABLE_OF(struct stall) stalls;
+	TABLE_OF(struct line_finding) lines;
 };
 
 #define BY_SCENARIO(estimate, low, mid, high) \
@@ -101,6 +139,16 @@ static inline struct process_account *process_of(const struct estimate *estimate
 	return &estimate->processes.rows[thread->row->process];
 }
 
+/* What a nanosecond of a thread's CPU time is of the run, shared with those that ran beside it. */
+static inline double share_of_run(const struct estimate *estimate, int64_t row)
+{
+	const struct account *thread = &estimate->threads.rows[row];
+
+	return ratio(
+		wall_time(thread, ratio((double)thread->total.share_ns, busy_ns(&thread->total))),
+		(double)estimate->profile->run.rows->wall_ns);
+}
+
 static inline bool calls_are_seen(const struct process_account *process)
 {
 	return process->row->allocator && !process->row->own_malloc;
@@ -119,7 +167,6 @@ const char *refaults_gap(const struct estimate *estimate);
 void find_slow_calls(struct estimate *estimate);
 void find_lock_wait(struct estimate *estimate);
 void find_syscalls(struct estimate *estimate);
-const char *syscalls_gap(const struct estimate *estimate);
 
 /* critical_path.c: by how much the run would be shorter. The second fills in critical_ns. */
 double gain_without_agent(struct estimate *estimate);
@@ -127,12 +174,15 @@ double gain_without_agent_and_excess(struct estimate *estimate);
 
 /* roles.c */
 struct role {
-	bool binds; /* the run cannot end before its work is done */
-	bool counts; /* what it saves can shorten the run */
+	bool binds;	       /* the run cannot end before its work is done */
+	bool counts;	       /* what it saves can shorten the run */
 	bool sleeps_are_fixed; /* not a way of waiting for others */
 };
 
 struct role *assign_roles(const struct estimate *estimate);
+
+/* accesses.c */
+void find_accesses(const struct estimate *estimate, struct findings *findings);
 
 /* regions.c */
 void find_regions(const struct profile *profile, struct findings *findings);

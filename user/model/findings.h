@@ -17,10 +17,19 @@ enum cause {
 	NR_CAUSES
 };
 
-enum verdict { VERDICT_FINE, VERDICT_SLOWED, VERDICT_UNKNOWN };
+enum verdict {
+	VERDICT_FINE,
+	VERDICT_SLOWED,
+	VERDICT_UNKNOWN
+};
 
 /* Why a verdict is unknown. */
-enum doubt { DOUBT_NONE, DOUBT_UNSEEN, DOUBT_TOO_SHORT, DOUBT_TOO_WIDE };
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_UNSEEN,
+	DOUBT_TOO_SHORT,
+	DOUBT_TOO_WIDE
+};
 
 /* Shares of the run's wall time. */
 struct range {
@@ -46,11 +55,61 @@ struct site {
 	double share; /* of the cause */
 };
 
+struct sites {
+	struct site rows[MAX_SITES]; /* largest first */
+	int nr;
+};
+
 struct cause_finding {
 	enum cause id;
 	struct range lost;
-	struct site sites[MAX_SITES];
-	int nr_sites;
+	struct sites sites;  /* of calls; for slow accesses, of the allocations */
+	struct sites stalls; /* the code that makes those accesses */
+};
+
+/* Whose fault a contended line is. The last two are the allocator's. */
+enum sharing {
+	SHARING_NONE,
+	SHARING_TRUE,
+	SHARING_PROGRAM,
+	SHARING_ACTIVE,
+	SHARING_PASSIVE,
+	NR_SHARINGS
+};
+
+/* One thread's use of one object's part of a line. */
+struct party {
+	const struct access_row *row; /* the first */
+	uint64_t read_bytes, written_bytes;
+	int64_t nr_samples;
+	int64_t events[NR_EVENTS];
+	struct code code, allocated_at;
+};
+
+#define MAX_PARTIES 16
+
+struct line_finding {
+	int64_t address;
+	enum sharing sharing;
+	double cost; /* share of the run that a fix would gain */
+	struct party parties[MAX_PARTIES];
+	int nr_parties;
+};
+
+struct sharing_finding {
+	size_t nr_lines;
+	double cost;
+	struct sites sites, stalls;
+};
+
+/* Time stalled on memory, from the top down. */
+enum stall_kind {
+	STALL_NOT_HEAP,
+	STALL_HEAP_PROGRAM,
+	STALL_HEAP_ALLOCATOR,
+	STALL_IN_CALLS,
+	STALL_UNATTRIBUTED,
+	NR_STALL_KINDS
 };
 
 struct gap {
@@ -76,7 +135,7 @@ struct thread_finding {
 	double busy_ns;
 	double inside_ns;
 	double excess_ns; /* what a well-behaved allocator would save this thread */
-	double lost; /* its part of the run's loss */
+	double lost;	  /* its part of the run's loss */
 };
 
 struct region_finding {
@@ -107,11 +166,30 @@ struct findings {
 	TABLE_OF(struct call_finding) calls;
 	TABLE_OF(struct thread_finding) threads;
 	struct region_findings regions[NR_REGION_KINDS];
+	TABLE_OF(struct line_finding) lines;
+	struct sharing_finding sharing[NR_SHARINGS];
+
+	bool has_stalls;
+	double stalls[NR_STALL_KINDS]; /* shares of the run */
+	double huge_page_gain;
+
+	/* The process with the largest census; NULL if none has one. */
+	const struct process_row *largest;
 
 	/* NONE if not measured. */
 	int64_t allocations, frees;
 	int64_t peak_requested_bytes, peak_resident_bytes;
 };
+
+/* Without the agent's own. */
+static inline int64_t census_resident_bytes(const struct process_row *process)
+{
+	int64_t sum = 0;
+
+	for (int use = 0; use < MEMORY_AGENT; use++)
+		sum = saturating_add(sum, process->census[use]);
+	return sum;
+}
 
 void analyse(const struct profile *profile, struct findings *findings);
 void findings_free(struct findings *findings);

@@ -13,10 +13,13 @@ static double count_refaults(const struct process_account *process)
 {
 	const struct process_row *row = process->row;
 	double peak_pages = or_zero(row->peak_resident_bytes) / PAGE_BYTES;
-	double heap_pages = fmin(peak_pages, HEAP_SLACK * (double)row->peak_live_bytes / PAGE_BYTES);
+	double heap_pages =
+		fmin(peak_pages, HEAP_SLACK * (double)row->peak_live_bytes / PAGE_BYTES);
 	/* Each fork makes the parent fault once more on each page that it writes. */
 	double copied = fmin(process->inside_faults, (double)row->nr_forks * peak_pages);
-	double heap_faults = process->inside_faults - copied + process->touched_pages +
+	/* Zeroed memory may be read before it is written, which takes two faults a page. */
+	double read_first = fmin(process->touched_pages, process->zeroed_bytes / PAGE_BYTES);
+	double heap_faults = process->inside_faults - copied + process->touched_pages + read_first +
 			     fmin(row->pending_pages, peak_pages);
 
 	if (row->peak_resident_bytes == NONE)

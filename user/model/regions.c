@@ -12,7 +12,8 @@ static void add_events(struct region_row *sum, const struct region_row *region)
 {
 	for (int event = 0; event < NR_EVENTS; event++)
 		if (sum->events[event] != NONE && region->events[event] != NONE)
-			sum->events[event] = saturating_add(sum->events[event], region->events[event]);
+			sum->events[event] =
+				saturating_add(sum->events[event], region->events[event]);
 }
 
 /* The recorder has a row for each process and stack. The hottest lends its callers. */
@@ -22,7 +23,8 @@ static void merge_sites(struct region_findings *sites)
 
 	sort_rows(sites, by_site);
 	for (size_t start = 0, end; start < sites->nr; start = end) {
-		for (end = start; end < sites->nr && !by_site(&sites->rows[start], &sites->rows[end]);)
+		for (end = start;
+		     end < sites->nr && !by_site(&sites->rows[start], &sites->rows[end]);)
 			end++;
 		sort_regions(&sites->rows[start], end - start, sizeof(*sites->rows));
 		for (size_t i = start + 1; i < end; i++)

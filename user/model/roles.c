@@ -16,7 +16,7 @@
 
 struct family {
 	const struct account *main;
-	bool is_command; /* the command itself, in one of its images */
+	bool is_command;	 /* the command itself, in one of its images */
 	bool had_unprompted_end; /* of one of its threads or children */
 };
 
@@ -27,7 +27,8 @@ static double life_ns(const struct account *thread)
 
 static bool never_waits(const struct account *thread)
 {
-	double waited_ns = life_ns(thread) - busy_ns(&thread->total) - (double)thread->total.disk_ns +
+	double waited_ns = life_ns(thread) - busy_ns(&thread->total) -
+			   (double)thread->total.disk_ns +
 			   thread->program_spin * (double)thread->total.active_ns;
 
 	return waited_ns < TRIVIAL_WAIT * life_ns(thread) + SAME_MOMENT_NS;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds the lines of the program behind a cause. */
+/* Sums weighted stacks by the innermost line that is the program's own. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -77,6 +77,7 @@ static bool starts_with(const char *text, const char *prefix)
 static bool is_library_code(struct code code)
 {
 	return (code.module && is_runtime_library(code.module)) ||
+	       (code.function && !strcmp(code.function, "_start")) ||
 	       starts_with(code.file, "/usr/include/") || starts_with(code.function, "std::") ||
 	       starts_with(code.function, "__gnu_cxx::");
 }
@@ -111,7 +112,7 @@ int compare_code(const struct code *first, const struct code *second)
 		       compare_text(first->function, second->function);
 }
 
-static int by_line(const void *a, const void *b, void *profile)
+static int by_source_line(const void *a, const void *b, void *profile)
 {
 	struct code first = code_at(profile, a), second = code_at(profile, b);
 
@@ -127,8 +128,8 @@ static struct cursors heaviest_line(const struct walker *walker, struct cursors 
 	for (size_t start = 0, end; start < all.nr; start = end) {
 		double sum = 0;
 
-		for (end = start; end < all.nr &&
-				  !by_line(&all.rows[start], &all.rows[end], (void *)walker->profile);
+		for (end = start; end < all.nr && !by_source_line(&all.rows[start], &all.rows[end],
+								  (void *)walker->profile);
 		     end++)
 			sum += all.rows[end].weight;
 		if (sum > *weight) {
@@ -142,7 +143,7 @@ static struct cursors heaviest_line(const struct walker *walker, struct cursors 
 static void sort_by_line(const struct walker *walker, struct cursors cursors)
 {
 	if (cursors.nr)
-		qsort_r(cursors.rows, cursors.nr, sizeof(*cursors.rows), by_line,
+		qsort_r(cursors.rows, cursors.nr, sizeof(*cursors.rows), by_source_line,
 			(void *)walker->profile);
 }
 
@@ -183,56 +184,40 @@ struct site site_of_frame(const struct walker *walker, int64_t frame)
 	return describe(walker, (struct cursors){ &cursor, 1 });
 }
 
-/* Without samples of its own, a cause inside calls is placed by the calls. */
-static enum sample_kind evidence_for(const struct profile *profile, enum cause cause)
+static void add_stack(const struct walker *walker, struct cursors *all, int64_t frame,
+		      double weight)
 {
-	static const enum sample_kind kinds[NR_CAUSES] = {
-		[CAUSE_LOCK_WAIT] = SAMPLE_LOCK,
-		[CAUSE_SYSCALLS] = SAMPLE_SYSCALL,
-		[CAUSE_REFAULTS] = SAMPLE_REFAULT,
-	};
-
-	for_each_row(sample, &profile->samples)
-		if (sample->kind == kinds[cause])
-			return kinds[cause];
-	return cause == CAUSE_REFAULTS ? SAMPLE_REFAULT : SAMPLE_CALL;
+	if (frame != NONE && weight > 0)
+		all->rows[all->nr++] = start_at(walker, frame, weight);
 }
 
-static double sample_weight(const struct estimate *estimate, const struct sample_row *sample)
+static void rank(const struct walker *walker, struct cursors *all, struct sites *sites)
 {
-	const struct account *thread = &estimate->threads.rows[sample->thread];
-
-	/* A block may fault in any thread, whichever allocated it. */
-	if (sample->kind == SAMPLE_REFAULT)
-		return process_of(estimate, thread)->refaults > 0 ? sample->weight : 0;
-	return sample->weight * ratio(thread->critical_ns, total_excess_ns(thread));
-}
-
-void find_sites(const struct estimate *estimate, struct cause_finding *cause)
-{
-	enum sample_kind kind = evidence_for(estimate->profile, cause->id);
-	struct walker walker = walker_of(estimate->profile);
-	struct cursors all = { xcalloc(estimate->profile->samples.nr, sizeof(*all.rows)), 0 };
 	double total = 0, weight;
 
-	for_each_row(sample, &estimate->profile->samples) {
-		if (sample->kind != kind)
-			continue;
-		all.rows[all.nr] = start_at(&walker, sample->frame, sample_weight(estimate, sample));
-		total += all.rows[all.nr++].weight;
-	}
-	sort_by_line(&walker, all);
-	while (cause->nr_sites < MAX_SITES) {
-		struct cursors line = heaviest_line(&walker, all, &weight);
+	for_each_row(cursor, all)
+		total += cursor->weight;
+	sort_by_line(walker, *all);
+	while (sites->nr < MAX_SITES) {
+		struct cursors line = heaviest_line(walker, *all, &weight);
 
 		if (!line.nr || weight < MIN_SITE_SHARE * total)
 			break;
-		cause->sites[cause->nr_sites] = describe(&walker, line);
-		cause->sites[cause->nr_sites++].share = weight / total;
-		all.nr -= line.nr;
+		sites->rows[sites->nr] = describe(walker, line);
+		sites->rows[sites->nr++].share = weight / total;
+		all->nr -= line.nr;
 		memmove(line.rows, line.rows + line.nr,
-			(all.rows + all.nr - line.rows) * sizeof(*all.rows));
+			(all->rows + all->nr - line.rows) * sizeof(*all->rows));
 	}
+}
+
+void rank_sites(const struct walker *walker, const struct weighted_frame *frames, size_t nr,
+		struct sites *sites)
+{
+	struct cursors all = { xcalloc(nr, sizeof(*all.rows)), 0 };
+
+	for (size_t i = 0; i < nr; i++)
+		add_stack(walker, &all, frames[i].frame, frames[i].weight);
+	rank(walker, &all, sites);
 	free(all.rows);
-	free(walker.first_symbols);
 }

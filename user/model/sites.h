@@ -15,6 +15,16 @@ struct site site_of_frame(const struct walker *walker, int64_t frame);
 /* 0 if both are the same line. */
 int compare_code(const struct code *first, const struct code *second);
 
-void find_sites(const struct estimate *estimate, struct cause_finding *cause);
+struct weighted_frame {
+	int64_t frame;
+	double weight;
+};
+
+void rank_sites(const struct walker *walker, const struct weighted_frame *frames, size_t nr,
+		struct sites *sites);
+
+/* evidence.c */
+void find_cause_sites(const struct estimate *estimate, struct cause_finding *cause);
+void find_sharing_sites(const struct estimate *estimate, struct findings *findings);
 
 #endif

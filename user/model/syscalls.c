@@ -16,7 +16,8 @@ void find_syscalls(struct estimate *estimate)
 {
 	for_each_row(thread, &estimate->threads) {
 		const struct process_account *process = process_of(estimate, thread);
-		double avoidable = 1 - ratio(unavoidable_ns(estimate, process), process->syscall_ns);
+		double avoidable =
+			1 - ratio(unavoidable_ns(estimate, process), process->syscall_ns);
 		double release_ns = unavoidable_ns(estimate, process) *
 				    ratio(or_zero(thread->row->faults), process->faults);
 		double *slow_ns = &thread->excess_ns[CAUSE_SLOW_CALLS];
@@ -24,14 +25,7 @@ void find_syscalls(struct estimate *estimate)
 		thread->excess_ns[CAUSE_SYSCALLS] =
 			wall_time(thread, thread->syscall_ns * fmax(0, avoidable));
 		/* With no timer they are counted as slow calls, so the allowance goes there. */
-		if (syscalls_gap(estimate) && *slow_ns > 0)
+		if (estimate->profile->run.rows->timer_mode == TIMER_OFF && *slow_ns > 0)
 			*slow_ns = fmax(0, *slow_ns - wall_time(thread, release_ns));
 	}
-}
-
-const char *syscalls_gap(const struct estimate *estimate)
-{
-	const struct run_row *run = estimate->profile->run.rows;
-
-	return run->timer_mode == TIMER_OFF ? run->timer_missing ?: "there was no timer" : NULL;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "model/sites.h"
+#include "model/stalls.h"
 
 /* The interface's line between "fine" and "slowed". */
 #define SLOWED_FROM 0.05
@@ -35,8 +36,9 @@ static void split_by_cause(const struct estimate *estimate, struct outcome *outc
 		for (int cause = 0; cause < NR_CAUSES; cause++)
 			excess_ns += fmax(0, thread->excess_ns[cause]);
 		for (int cause = 0; cause < NR_CAUSES; cause++)
-			outcome->causes[cause] += thread->critical_ns *
-						  ratio(fmax(0, thread->excess_ns[cause]), excess_ns);
+			outcome->causes[cause] +=
+				thread->critical_ns *
+				ratio(fmax(0, thread->excess_ns[cause]), excess_ns);
 	}
 	for (int cause = 0; cause < NR_CAUSES; cause++)
 		total += outcome->causes[cause];
@@ -53,6 +55,7 @@ static struct outcome run_scenario(struct estimate *estimate)
 	double agent_ns;
 
 	open_accounts(estimate);
+	find_stalls(estimate);
 	find_refaults(estimate);
 	find_slow_calls(estimate);
 	find_lock_wait(estimate);
@@ -60,9 +63,9 @@ static struct outcome run_scenario(struct estimate *estimate)
 
 	agent_ns = gain_without_agent(estimate);
 	outcome.overhead = ratio(agent_ns, wall_ns);
-	outcome.lost = clamp(ratio(gain_without_agent_and_excess(estimate) - agent_ns,
-				   wall_ns - agent_ns),
-			     0, MAX_LOST);
+	outcome.lost =
+		clamp(ratio(gain_without_agent_and_excess(estimate) - agent_ns, wall_ns - agent_ns),
+		      0, MAX_LOST);
 	split_by_cause(estimate, &outcome);
 	return outcome;
 }
@@ -85,15 +88,17 @@ static struct range widen(const struct run_row *run, double low, double mid, dou
 static const char *gap_of(const struct estimate *estimate, const struct findings *findings,
 			  enum cause cause)
 {
-	if (cause > CAUSE_REFAULTS)
-		return "memperf does not yet turn cache and TLB misses into time";
+	const struct run_row *run = estimate->profile->run.rows;
+
 	if (!findings->subject)
 		return "the allocator's calls could not be seen";
 	if (!findings->has_estimate)
 		return "the run was too short";
-	if (cause == CAUSE_SYSCALLS)
-		return syscalls_gap(estimate);
-	return cause == CAUSE_REFAULTS ? refaults_gap(estimate) : NULL;
+	if (cause == CAUSE_REFAULTS)
+		return refaults_gap(estimate);
+	if (cause >= CAUSE_SYSCALLS && run->timer_mode == TIMER_OFF)
+		return run->timer_missing ?: "there was no timer";
+	return cause == CAUSE_FALSE_SHARING ? false_sharing_gap(estimate) : NULL;
 }
 
 static int larger_causes_first(const void *a, const void *b)
@@ -116,11 +121,12 @@ static void list_causes(const struct estimate *estimate, const struct outcome *o
 		}
 		finding = add_row(&findings->causes);
 		finding->id = cause;
-		finding->lost = widen(estimate->profile->run.rows, outcomes[SCENARIO_LOW].causes[cause],
-				      outcomes[SCENARIO_MID].causes[cause],
-				      outcomes[SCENARIO_HIGH].causes[cause]);
+		finding->lost =
+			widen(estimate->profile->run.rows, outcomes[SCENARIO_LOW].causes[cause],
+			      outcomes[SCENARIO_MID].causes[cause],
+			      outcomes[SCENARIO_HIGH].causes[cause]);
 		if (finding->lost.mid > 0)
-			find_sites(estimate, finding);
+			find_cause_sites(estimate, finding);
 	}
 	sort_rows(&findings->causes, larger_causes_first);
 }
@@ -196,6 +202,7 @@ void analyse(const struct profile *profile, struct findings *findings)
 								VERDICT_FINE;
 	list_causes(likeliest, outcomes, findings);
 	find_details(likeliest, findings);
+	find_accesses(likeliest, findings);
 	find_regions(profile, findings);
 
 	for (int scenario = 0; scenario < NR_SCENARIOS; scenario++)
@@ -208,6 +215,7 @@ void findings_free(struct findings *findings)
 	free(findings->not_measured.rows);
 	free(findings->calls.rows);
 	free(findings->threads.rows);
+	free(findings->lines.rows);
 	for (int kind = 0; kind < NR_REGION_KINDS; kind++)
 		free(findings->regions[kind].rows);
 }

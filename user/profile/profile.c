@@ -86,8 +86,8 @@ void slice_add(struct slice_row *sum, const struct slice_row *slice)
 /* Code that allocates for its callers, and that nobody can be told to change. */
 bool is_runtime_library(const char *path)
 {
-	static const char *const prefixes[] = { "libc.so",	"libc-2",  "libstdc++.", "libc++.",
-						"libc++abi.", "ld-linux" };
+	static const char *const prefixes[] = { "libc.so", "libc-2",	 "libstdc++.",
+						"libc++.", "libc++abi.", "ld-linux" };
 	const char *name = lbasename(path);
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)

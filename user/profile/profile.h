@@ -17,7 +17,12 @@
 /* No such row, or not measured: NULL in the file. */
 #define NONE (-1)
 
-enum timer_mode { TIMER_OFF, TIMER_USER, TIMER_KERNEL, NR_TIMER_MODES };
+enum timer_mode {
+	TIMER_OFF,
+	TIMER_USER,
+	TIMER_KERNEL,
+	NR_TIMER_MODES
+};
 
 struct run_row {
 	const char *memperf_version;
@@ -30,27 +35,50 @@ struct run_row {
 	double poll_ns_squared; /* summed over the gaps between polls */
 	int64_t timer_mode;
 	int64_t timer_period_ns;
-	const char *timer_missing; /* why, and how to get it */
+	const char *timer_missing;  /* why, and how to get it */
 	const char *module_backend; /* NULL: the module was not used */
 	const char *module_missing; /* why it, or its hardware samples, could not be had */
 	int64_t module_samples;
 	int64_t module_dropped;
+	double agent_fast_calls; /* the agent's own work on a call, in units of call_ns */
+	double agent_slow_calls;
 };
+
+/* Latencies are measured over 16 KiB, and then each four times the last. */
+#define NR_SPANS 7
+#define SPAN_BYTES(span) (16384UL << 2 * (span))
 
 /* What things cost on the machine, in nanoseconds. */
 struct calibration_row {
-	double call_ns; /* served from a thread's own free list */
-	double carve_ns; /* cutting a block from new memory */
-	double shared_call_ns; /* served from a locked tree */
+	double call_ns;		 /* served from a thread's own free list */
+	double carve_ns;	 /* cutting a block from new memory */
+	double shared_call_ns;	 /* served from a locked tree */
 	double line_transfer_ns; /* a cache line moving between cores */
 	double fault_ns;
 	double release_ns; /* unmapping one resident page */
 	double zero_ns_per_byte;
 	double copy_ns_per_byte;
+	double dense_ns[NR_SPANS];  /* a load that depends on the last, at random over all lines */
+	double sparse_ns[NR_SPANS]; /* the same, over one line of each page */
+	double stream_ns;	    /* the same, over the largest span in order */
+	double store_ns,
+		shared_store_ns; /* an increment: alone, and with another core on the line */
+	double atomic_ns, shared_atomic_ns;
+	double l1_sets, l1_ways;
 };
 
 struct argument_row {
 	const char *text;
+};
+
+enum memory_use {
+	MEMORY_REQUESTED,
+	MEMORY_INTERNAL, /* headers, and rounding up to a size class */
+	MEMORY_EXTERNAL, /* free, in pages that hold live blocks */
+	MEMORY_BLOWUP,	 /* heap pages that hold none */
+	MEMORY_NOT_HEAP,
+	MEMORY_AGENT,
+	NR_MEMORY_USES
 };
 
 /* One program in one process: exec() starts a new row. */
@@ -69,11 +97,13 @@ struct process_row {
 	int64_t nr_forks;
 	int64_t nr_unseen_threads;
 	int64_t nr_contexts;
+	int64_t nr_censuses;
+	int64_t census[NR_MEMORY_USES]; /* resident bytes at the last, which was near the peak */
 };
 
 enum thread_ending {
 	ENDED_WITH_PROCESS, /* or was not seen to end otherwise */
-	ENDED_JOINED, /* while another waited in pthread_join() */
+	ENDED_JOINED,	    /* while another waited in pthread_join() */
 	ENDED_UNPROMPTED,
 	NR_THREAD_ENDINGS
 };
@@ -110,6 +140,7 @@ struct thread_row {
 	double touched_pages;
 	int64_t timer_samples; /* those that there was time to place are in @places too */
 	int64_t places[NR_PLACES];
+	double unattributed_ns; /* in samples whose code or data address could not be found */
 };
 
 struct call_row {
@@ -119,7 +150,7 @@ struct call_row {
 	int64_t parallel;
 	int64_t remote;
 	int64_t count;
-	int64_t reused; /* of @count */
+	int64_t reused;	   /* of @count */
 	int64_t inside_ns; /* wall time */
 	int64_t zeroed_bytes;
 	int64_t moved_bytes;
@@ -138,10 +169,10 @@ struct slice_row {
 	int64_t interval;
 	int64_t thread;
 	int64_t active_ns; /* running, or ready to */
-	int64_t lock_ns; /* asleep inside the allocator */
-	int64_t sleep_ns; /* asleep for a set time */
+	int64_t lock_ns;   /* asleep inside the allocator */
+	int64_t sleep_ns;  /* asleep for a set time */
 	int64_t disk_ns;
-	int64_t share_ns; /* active_ns and lock_ns, divided among the threads then in either */
+	int64_t share_ns;  /* active_ns and lock_ns, divided among the threads then in either */
 	int64_t inside_ns; /* in the allocator, in any state */
 	int64_t agent_ns;
 	int64_t calls;
@@ -154,7 +185,7 @@ struct binary_row {
 };
 
 struct location_row {
-	int64_t binary; /* NONE: code that no file holds */
+	int64_t binary;	 /* NONE: code that no file holds */
 	int64_t address; /* as in the file */
 };
 
@@ -173,8 +204,8 @@ struct frame_row {
 };
 
 enum sample_kind {
-	SAMPLE_CALL, /* polls that found a call under way */
-	SAMPLE_LOCK, /* timer samples */
+	SAMPLE_CALL,	/* polls that found a call under way */
+	SAMPLE_LOCK,	/* timer samples */
 	SAMPLE_SYSCALL, /* timer samples */
 	SAMPLE_REFAULT, /* pages */
 	NR_SAMPLE_KINDS
@@ -188,7 +219,12 @@ struct sample_row {
 	double weight;
 };
 
-enum region_kind { REGION_SITE, REGION_BLOCK, REGION_PAGE, NR_REGION_KINDS };
+enum region_kind {
+	REGION_SITE,
+	REGION_BLOCK,
+	REGION_PAGE,
+	NR_REGION_KINDS
+};
 
 enum event {
 	EVENT_FAULT,
@@ -211,23 +247,60 @@ struct region_row {
 	int64_t events[NR_EVENTS]; /* all faults, but samples of the rest */
 };
 
+/* One timer sample of an access, or the module's sum for one thread, line and object. */
+struct access_row {
+	int64_t thread;
+	int64_t time_ns;
+	int64_t cpu;  /* NONE: from the module */
+	double ns;    /* CPU time that it stands for; 0 from the module */
+	int64_t code; /* a frame */
+	int64_t in_allocator;
+	int64_t address;
+	int64_t read_bytes, written_bytes; /* masks of its line; both 0 if the address is inexact */
+	int64_t locked;
+
+	/* NONE outside live objects. */
+	int64_t object;
+	int64_t object_size;
+	int64_t site;  /* a frame */
+	int64_t owner; /* the tid that allocated it */
+
+	int64_t file_address; /* as in the code's file, if it may be a global */
+	const char *global;
+
+	/* For a small object: live bytes in the page's worth after it, by size. */
+	int64_t like_bytes, unlike_bytes;
+	/* Objects from the same call that are used with it, and the nearest allocated with it. */
+	int64_t nr_companions;
+	int64_t twin_distance;
+
+	int64_t nr_samples; /* hardware ones */
+	int64_t events[NR_EVENTS];
+};
+
+static inline int64_t line_mask(uint64_t address, unsigned int width)
+{
+	return (int64_t)((width < LINE_BYTES ? (1ULL << width) - 1 : ~0ULL)
+			 << address % LINE_BYTES);
+}
+
 struct table {
 	void *rows;
 	size_t nr;
 	size_t capacity;
 };
 
-#define TABLE_OF(type)             \
-	union {                    \
-		struct table any;  \
-		struct {           \
+#define TABLE_OF(type)              \
+	union {                     \
+		struct table any;   \
+		struct {            \
 			type *rows; \
-			size_t nr; \
-		};                 \
+			size_t nr;  \
+		};                  \
 	}
 
 struct profile {
-	TABLE_OF(struct run_row) run; /* one row */
+	TABLE_OF(struct run_row) run;		      /* one row */
 	TABLE_OF(struct calibration_row) calibration; /* one row */
 	TABLE_OF(struct argument_row) arguments;
 	TABLE_OF(struct process_row) processes;
@@ -241,25 +314,29 @@ struct profile {
 	TABLE_OF(struct frame_row) frames;
 	TABLE_OF(struct sample_row) samples;
 	TABLE_OF(struct region_row) regions;
-	TABLE_OF(char *) strings; /* owns the text of the rows above */
+	TABLE_OF(struct access_row) accesses; /* the timer's, in order of time */
+	TABLE_OF(struct access_row) lines;    /* the module's */
+	TABLE_OF(char *) strings;	      /* owns the text of the rows above */
 };
 
 void *table_append(struct table *table, size_t row_size);
 
 /* Both move the rows. The first adds a zeroed one; the second a given one, returning its index. */
-#define add_row(table) ((__typeof__((table)->rows))table_append(&(table)->any, sizeof(*(table)->rows)))
-#define push_row(table, ...) \
-	({ \
+#define add_row(table) \
+	((__typeof__((table)->rows))table_append(&(table)->any, sizeof(*(table)->rows)))
+#define push_row(table, ...)                                          \
+	({                                                            \
 		__typeof__(*(table)->rows) new_row = { __VA_ARGS__ }; \
-		*add_row(table) = new_row; \
-		(int64_t)(table)->nr - 1; \
+		*add_row(table) = new_row;                            \
+		(int64_t)(table)->nr - 1;                             \
 	})
 
 #define for_each_row(row, table) \
 	for (__auto_type row = (table)->rows; row && row < (table)->rows + (table)->nr; row++)
 
-#define sort_rows(table, compare) \
-	((table)->rows ? qsort((table)->rows, (table)->nr, sizeof(*(table)->rows), compare) : (void)0)
+#define sort_rows(table, compare)                                                             \
+	((table)->rows ? qsort((table)->rows, (table)->nr, sizeof(*(table)->rows), compare) : \
+			 (void)0)
 
 /* For figures that are not negative, and that a damaged file can make as large as it likes. */
 static inline int64_t saturating_add(int64_t a, int64_t b)

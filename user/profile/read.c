@@ -74,7 +74,7 @@ static bool integer_is_valid(const struct profile *profile, const struct schema 
 	if (column->references)
 		return value >= 0 && (size_t)value + !strcmp(column->references, schema->name) <
 					     schema_table(schema_find(column->references), profile)->nr;
-	return value >= 0 && (!column->limit || value < column->limit);
+	return (value >= 0 || column->is_mask) && (!column->limit || value < column->limit);
 }
 
 static bool read_field(struct profile *profile, const struct schema *schema,

@@ -26,6 +26,8 @@ static const struct column run[] = {
 	{ FIELD(module_missing), .optional = true },
 	{ FIELD(module_samples) },
 	{ FIELD(module_dropped) },
+	{ FIELD(agent_fast_calls) },
+	{ FIELD(agent_slow_calls) },
 	{ 0 },
 };
 #undef ROW
@@ -40,6 +42,27 @@ static const struct column calibration[] = {
 	{ FIELD(release_ns) },
 	{ FIELD(zero_ns_per_byte) },
 	{ FIELD(copy_ns_per_byte) },
+	{ NAMED("dense_16k_ns", dense_ns[0]) },
+	{ NAMED("dense_64k_ns", dense_ns[1]) },
+	{ NAMED("dense_256k_ns", dense_ns[2]) },
+	{ NAMED("dense_1m_ns", dense_ns[3]) },
+	{ NAMED("dense_4m_ns", dense_ns[4]) },
+	{ NAMED("dense_16m_ns", dense_ns[5]) },
+	{ NAMED("dense_64m_ns", dense_ns[6]) },
+	{ NAMED("sparse_16k_ns", sparse_ns[0]) },
+	{ NAMED("sparse_64k_ns", sparse_ns[1]) },
+	{ NAMED("sparse_256k_ns", sparse_ns[2]) },
+	{ NAMED("sparse_1m_ns", sparse_ns[3]) },
+	{ NAMED("sparse_4m_ns", sparse_ns[4]) },
+	{ NAMED("sparse_16m_ns", sparse_ns[5]) },
+	{ NAMED("sparse_64m_ns", sparse_ns[6]) },
+	{ FIELD(stream_ns) },
+	{ FIELD(store_ns) },
+	{ FIELD(shared_store_ns) },
+	{ FIELD(atomic_ns) },
+	{ FIELD(shared_atomic_ns) },
+	{ FIELD(l1_sets) },
+	{ FIELD(l1_ways) },
 	{ 0 },
 };
 #undef ROW
@@ -67,6 +90,13 @@ static const struct column processes[] = {
 	{ FIELD(nr_forks) },
 	{ FIELD(nr_unseen_threads) },
 	{ FIELD(nr_contexts) },
+	{ FIELD(nr_censuses) },
+	{ NAMED("requested_bytes", census[MEMORY_REQUESTED]) },
+	{ NAMED("internal_bytes", census[MEMORY_INTERNAL]) },
+	{ NAMED("external_bytes", census[MEMORY_EXTERNAL]) },
+	{ NAMED("blowup_bytes", census[MEMORY_BLOWUP]) },
+	{ NAMED("not_heap_bytes", census[MEMORY_NOT_HEAP]) },
+	{ NAMED("agent_bytes", census[MEMORY_AGENT]) },
 	{ 0 },
 };
 #undef ROW
@@ -98,6 +128,7 @@ static const struct column threads[] = {
 	{ NAMED("at_allocator_fault", places[PLACE_ALLOCATOR_FAULT]) },
 	{ NAMED("at_agent", places[PLACE_AGENT]) },
 	{ NAMED("at_agent_kernel", places[PLACE_AGENT_KERNEL]) },
+	{ FIELD(unattributed_ns) },
 	{ 0 },
 };
 #undef ROW
@@ -189,6 +220,17 @@ static const struct column samples[] = {
 };
 #undef ROW
 
+#define EVENT_COLUMNS                                                            \
+	{ NAMED("faults", events[EVENT_FAULT]), .optional = true },              \
+		{ NAMED("refaults", events[EVENT_REFAULT]), .optional = true },  \
+		{ NAMED("l1_misses", events[EVENT_L1_MISS]), .optional = true }, \
+		{ NAMED("l2_misses", events[EVENT_L2_MISS]), .optional = true }, \
+		{ NAMED("l3_misses", events[EVENT_L3_MISS]), .optional = true }, \
+		{ NAMED("hitm", events[EVENT_HITM]), .optional = true },         \
+	{                                                                        \
+		NAMED("tlb_misses", events[EVENT_TLB_MISS]), .optional = true    \
+	}
+
 #define ROW struct region_row
 static const struct column regions[] = {
 	{ FIELD(kind), .limit = NR_REGION_KINDS },
@@ -196,19 +238,42 @@ static const struct column regions[] = {
 	{ FIELD(frame), .optional = true, .references = "frames" },
 	{ FIELD(address) },
 	{ FIELD(size) },
-	{ NAMED("faults", events[EVENT_FAULT]), .optional = true },
-	{ NAMED("refaults", events[EVENT_REFAULT]), .optional = true },
-	{ NAMED("l1_misses", events[EVENT_L1_MISS]), .optional = true },
-	{ NAMED("l2_misses", events[EVENT_L2_MISS]), .optional = true },
-	{ NAMED("l3_misses", events[EVENT_L3_MISS]), .optional = true },
-	{ NAMED("hitm", events[EVENT_HITM]), .optional = true },
-	{ NAMED("tlb_misses", events[EVENT_TLB_MISS]), .optional = true },
+	EVENT_COLUMNS,
 	{ 0 },
 };
 #undef ROW
 
-#define SCHEMA(table) \
-	#table, offsetof(struct profile, table), sizeof(*((struct profile *)0)->table.rows), table
+#define ROW struct access_row
+static const struct column accesses[] = {
+	{ FIELD(thread), .references = "threads" },
+	{ FIELD(time_ns) },
+	{ FIELD(cpu), .optional = true },
+	{ FIELD(ns) },
+	{ FIELD(code), .optional = true, .references = "frames" },
+	{ FIELD(in_allocator), .limit = 2 },
+	{ FIELD(address) },
+	{ FIELD(read_bytes), .is_mask = true },
+	{ FIELD(written_bytes), .is_mask = true },
+	{ FIELD(locked), .limit = 2 },
+	{ FIELD(object), .optional = true },
+	{ FIELD(object_size), .optional = true },
+	{ FIELD(site), .optional = true, .references = "frames" },
+	{ FIELD(owner), .optional = true },
+	{ FIELD(file_address), .optional = true },
+	{ FIELD(global), .optional = true },
+	{ FIELD(like_bytes), .optional = true },
+	{ FIELD(unlike_bytes), .optional = true },
+	{ FIELD(nr_companions) },
+	{ FIELD(twin_distance), .optional = true },
+	{ FIELD(nr_samples) },
+	EVENT_COLUMNS,
+	{ 0 },
+};
+#undef ROW
+
+#define PLACE_OF(table) \
+#table, offsetof(struct profile, table), sizeof(*((struct profile *)0)->table.rows)
+#define SCHEMA(table) PLACE_OF(table), table
 
 const struct schema schemas[] = {
 	{ SCHEMA(run) },
@@ -225,6 +290,8 @@ const struct schema schemas[] = {
 	{ SCHEMA(frames) },
 	{ SCHEMA(samples) },
 	{ SCHEMA(regions) },
+	{ SCHEMA(accesses) },
+	{ PLACE_OF(lines), accesses },
 	{ 0 },
 };
 

@@ -8,15 +8,20 @@
 #define PROFILE_APPLICATION_ID 0x6d707266 /* "mprf" */
 #define PROFILE_VERSION 1
 
-enum column_type { COLUMN_INTEGER, COLUMN_REAL, COLUMN_TEXT };
+enum column_type {
+	COLUMN_INTEGER,
+	COLUMN_REAL,
+	COLUMN_TEXT
+};
 
-/* Numbers are never negative. */
+/* Numbers other than masks are never negative. */
 struct column {
 	const char *name;
 	size_t offset;
 	enum column_type type;
 	bool optional;
-	int64_t limit; /* if set, values are below it */
+	bool is_mask;		/* any 64 bits */
+	int64_t limit;		/* if set, values are below it */
 	const char *references; /* if set, values are rows of this earlier table */
 };
 

@@ -125,7 +125,7 @@ static void bind_row(sqlite3_stmt *insert, const struct schema *schema, const ch
 			sqlite3_bind_text(insert, index, *(const char **)field, -1, SQLITE_STATIC);
 		else if (column->type == COLUMN_REAL)
 			sqlite3_bind_double(insert, index, *(const double *)field);
-		else if (*(const int64_t *)field == NONE)
+		else if (*(const int64_t *)field == NONE && !column->is_mask)
 			sqlite3_bind_null(insert, index);
 		else
 			sqlite3_bind_int64(insert, index, *(const int64_t *)field);

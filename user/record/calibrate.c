@@ -4,23 +4,20 @@
  * sketch of one: per-thread free lists in front of a locked tree.
  */
 #include <pthread.h>
-#include <sched.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
+#include "record/calibrate.h"
 #include "record/calibration.h"
 #include "record/clock.h"
 
-#define NR_TRIALS 9
 #define ARENA_BYTES (8UL << 20) /* past the private caches */
 #define NR_CLASSES 16
 #define CLASS_BYTES 16
 #define BATCH 256
-#define NR_SPANS 64
-#define BOUNCES_PER_TRIAL 200
-#define BOUNCE_TIME_LIMIT_NS (40 * NSEC_PER_MSEC)
+#define NR_TREE_NODES 64
 
 #define noinline __attribute__((noinline))
 
@@ -126,11 +123,12 @@ static size_t search_spans(struct sketch *sketch)
 	static const size_t nr_calls = 10000;
 	uint64_t random = 1;
 
-	for (size_t span = 0; span < NR_SPANS; span++)
+	for (size_t span = 0; span < NR_TREE_NODES; span++)
 		tsearch(sketch->arena + span, &sketch->tree, compare_addresses);
 	for (size_t call = 0; call < nr_calls; call++) {
 		pthread_mutex_lock(&sketch->lock);
-		tfind(sketch->arena + next_random(&random) % NR_SPANS, &sketch->tree, compare_addresses);
+		tfind(sketch->arena + next_random(&random) % NR_TREE_NODES, &sketch->tree,
+		      compare_addresses);
 		pthread_mutex_unlock(&sketch->lock);
 	}
 	tdestroy(sketch->tree, forget);
@@ -165,10 +163,11 @@ static size_t release_pages(struct sketch *sketch)
 
 static int ascending(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
-static double median(double *values, size_t nr)
+double median(double *values, size_t nr)
 {
 	qsort(values, nr, sizeof(*values), ascending);
 	return nr ? values[nr / 2] : 0;
@@ -193,61 +192,14 @@ static double unit_cost_ns(struct sketch *sketch, size_t (*prepare)(struct sketc
 	return median(costs, NR_TRIALS);
 }
 
-enum ball { BALL_SERVED, BALL_RETURNED, GAME_OVER };
-
-static void *return_balls(void *arg)
+char *map_arena(size_t size)
 {
-	int *ball = arg, state;
+	char *arena = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	while ((state = load_acquire(ball)) != GAME_OVER)
-		if (state == BALL_SERVED)
-			try_cmpxchg(ball, BALL_SERVED, BALL_RETURNED);
-	return NULL;
-}
-
-static bool bounce(int *ball, int64_t deadline_ns)
-{
-	for (int i = 0; i < BOUNCES_PER_TRIAL; i++) {
-		store_release(ball, BALL_SERVED);
-		for (unsigned int spins = 1; load_acquire(ball) != BALL_RETURNED; spins++)
-			if (!(spins % 65536) && monotonic_ns() > deadline_ns)
-				return false;
-	}
-	return true;
-}
-
-/* 0 if no second CPU could be had, in which case no line moves. */
-static double line_transfer_ns(void)
-{
-	int64_t deadline_ns = monotonic_ns() + BOUNCE_TIME_LIMIT_NS;
-	_Alignas(64) int ball = BALL_RETURNED;
-	double costs[NR_TRIALS];
-	pthread_attr_t elsewhere;
-	pthread_t partner;
-	cpu_set_t cpus;
-	size_t nr = 0;
-	int err;
-
-	if (sched_getaffinity(0, sizeof(cpus), &cpus) || CPU_COUNT(&cpus) < 2)
-		return 0;
-	CPU_CLR(sched_getcpu(), &cpus);
-	pthread_attr_init(&elsewhere);
-	pthread_attr_setaffinity_np(&elsewhere, sizeof(cpus), &cpus);
-	err = pthread_create(&partner, &elsewhere, return_balls, &ball);
-	pthread_attr_destroy(&elsewhere);
-	if (err)
-		return 0;
-
-	for (; nr < NR_TRIALS; nr++) {
-		int64_t start_ns = monotonic_ns();
-
-		if (!bounce(&ball, deadline_ns))
-			break;
-		costs[nr] = (double)(monotonic_ns() - start_ns) / (2 * BOUNCES_PER_TRIAL);
-	}
-	store_release(&ball, GAME_OVER);
-	pthread_join(partner, NULL);
-	return median(costs, nr);
+	if (arena == MAP_FAILED)
+		xmalloc_failed(size);
+	madvise(arena, size, MADV_NOHUGEPAGE);
+	return arena;
 }
 
 struct calibration_row calibrate(void)
@@ -255,13 +207,11 @@ struct calibration_row calibrate(void)
 	struct sketch sketch = { .lock = PTHREAD_MUTEX_INITIALIZER };
 	struct calibration_row costs;
 
-	sketch.arena = mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (sketch.arena == MAP_FAILED)
-		xmalloc_failed(ARENA_BYTES);
-	madvise(sketch.arena, ARENA_BYTES, MADV_NOHUGEPAGE);
-
 	/* First, so that the lock below is taken as in a program with threads. */
-	costs.line_transfer_ns = line_transfer_ns();
+	calibrate_sharing(&costs);
+	calibrate_loads(&costs);
+
+	sketch.arena = map_arena(ARENA_BYTES);
 	costs.release_ns = unit_cost_ns(&sketch, touch_pages, release_pages);
 	costs.fault_ns = unit_cost_ns(&sketch, release_pages, touch_pages);
 	costs.zero_ns_per_byte = unit_cost_ns(&sketch, NULL, zero_bytes);

@@ -11,9 +11,16 @@
 
 #include "profile/schema.h"
 #include "record/calibration.h"
+#include "record/clock.h"
 
 /* Raise it when a measurement changes. */
 #define CALIBRATION_VERSION 1
+
+/* A calibration that lost the CPU for this long shared the caches too, and is soon done again. */
+#define DISTURBED_NS (40 * NSEC_PER_MSEC)
+#define DISTURBED_LIFETIME_S 600
+/* A virtual machine may have moved by then. */
+#define LIFETIME_S (30L * 24 * 3600)
 
 static const struct column *columns(void)
 {
@@ -43,7 +50,7 @@ static unsigned int machine_hash(void)
 static bool load(const char *path, struct calibration_row *calibration)
 {
 	json_t *file = json_load_file(path, 0, NULL);
-	bool valid = true;
+	bool valid = json_integer_value(json_object_get(file, "expires")) > time(NULL);
 
 	for (const struct column *column = columns(); column->name; column++) {
 		const json_t *value = json_object_get(file, column->name);
@@ -56,15 +63,16 @@ static bool load(const char *path, struct calibration_row *calibration)
 	return valid;
 }
 
-static void store(const char *path, const struct calibration_row *calibration)
+static void store(const char *path, const struct calibration_row *calibration, time_t lifetime)
 {
 	char *draft = xasprintf("%s.%d", path, getpid());
-	json_t *file = json_object();
+	json_t *file = json_pack("{sI}", "expires", (json_int_t)(time(NULL) + lifetime));
 
 	for (const struct column *column = columns(); column->name; column++)
 		json_object_set_new(file, column->name,
 				    json_real(*(double *)((char *)calibration + column->offset)));
-	if (json_dump_file(file, draft, JSON_INDENT(2) | JSON_REAL_PRECISION(4)) || rename(draft, path))
+	if (json_dump_file(file, draft, JSON_INDENT(2) | JSON_REAL_PRECISION(4)) ||
+	    rename(draft, path))
 		unlink(draft);
 	json_decref(file);
 	free(draft);
@@ -81,10 +89,16 @@ struct calibration_row calibration_get(void)
 	path = xasprintf("%s/calibration-%d-%08x.json", directory, CALIBRATION_VERSION,
 			 machine_hash());
 	if (!load(path, &calibration)) {
+		int64_t away_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - monotonic_ns();
+
 		calibration = calibrate();
+		away_ns += monotonic_ns() - clock_ns(CLOCK_THREAD_CPUTIME_ID);
 		mkdir(cache, 0700);
 		mkdir(directory, 0700);
-		store(path, &calibration);
+		store(path, &calibration,
+		      away_ns > DISTURBED_NS || !calibration.shared_atomic_ns ?
+			      DISTURBED_LIFETIME_S :
+			      LIFETIME_S);
 	}
 	free(path);
 	free(directory);

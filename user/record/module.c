@@ -1,25 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module source: adds what memperf.ko has summed to the profile's regions. */
+/* The module source: adds what memperf.ko has summed to the profile's regions and lines. */
+#include "record/accesses.h"
 #include "record/module.h"
 #include "record/pmu_events.h"
 
 /* Bounds the profile's size. A full table keeps its hotter half. */
 #define MAX_REGIONS 8192
+#define MAX_LINES 4096
 
 struct module_source {
 	struct module_client client;
 	struct module_session session;
 	struct stacks *stacks;
-	struct index regions;
+	struct index regions, lines;
 	TABLE_OF(struct memperf_image_row) images; /* those in this drain */
 	bool measures[NR_EVENTS];
 	bool failed;
 };
 
 static const enum memperf_class classes[NR_EVENTS] = {
-	[EVENT_FAULT] = MEMPERF_CLASS_FAULT,	 [EVENT_REFAULT] = MEMPERF_CLASS_REFAULT,
-	[EVENT_L1_MISS] = MEMPERF_CLASS_L1_MISS, [EVENT_L2_MISS] = MEMPERF_CLASS_L2_MISS,
-	[EVENT_L3_MISS] = MEMPERF_CLASS_L3_MISS, [EVENT_HITM] = MEMPERF_CLASS_HITM,
+	[EVENT_FAULT] = MEMPERF_CLASS_FAULT,	   [EVENT_REFAULT] = MEMPERF_CLASS_REFAULT,
+	[EVENT_L1_MISS] = MEMPERF_CLASS_L1_MISS,   [EVENT_L2_MISS] = MEMPERF_CLASS_L2_MISS,
+	[EVENT_L3_MISS] = MEMPERF_CLASS_L3_MISS,   [EVENT_HITM] = MEMPERF_CLASS_HITM,
 	[EVENT_TLB_MISS] = MEMPERF_CLASS_TLB_MISS,
 };
 
@@ -116,6 +118,84 @@ static void add_sums(struct module_source *module, struct memperf_image_id id, u
 			region->events[event] += sums->count[classes[event]];
 }
 
+/* With the address, tells lines apart. */
+static int64_t line_key(const struct access_row *line)
+{
+	return (int64_t)((uint64_t)line->object << 16 ^ line->thread);
+}
+
+static int more_samples_first(const void *a, const void *b)
+{
+	const struct access_row *first = a, *second = b;
+
+	return (first->nr_samples < second->nr_samples) - (first->nr_samples > second->nr_samples);
+}
+
+static void keep_hotter_lines(struct module_source *module, struct profile *profile)
+{
+	sort_rows(&profile->lines, more_samples_first);
+	profile->lines.nr /= 2;
+	index_free(&module->lines);
+	for_each_row(line, &profile->lines)
+		index_add(&module->lines, line_key(line), line->address,
+			  line - profile->lines.rows);
+}
+
+static struct access_row *get_line(struct module_source *module, const struct access_row *wanted)
+{
+	struct profile *profile = module->stacks->tasks->profile;
+	int64_t row = index_find(&module->lines, line_key(wanted), wanted->address);
+
+	if (row != NONE)
+		return &profile->lines.rows[row];
+	if (profile->lines.nr >= MAX_LINES)
+		keep_hotter_lines(module, profile);
+	index_add(&module->lines, line_key(wanted), wanted->address, (int64_t)profile->lines.nr);
+	*add_row(&profile->lines) = *wanted;
+	return &profile->lines.rows[profile->lines.nr - 1];
+}
+
+/* A thread that has ended since the last drain still has its row. */
+static int64_t thread_row_of(const struct profile *profile, const struct process *process,
+			     pid_t tid)
+{
+	const struct task *task = task_find(process, tid);
+
+	for (int64_t row = (int64_t)profile->threads.nr - 1; !task && row >= 0; row--)
+		if (profile->threads.rows[row].tid == tid &&
+		    profile->threads.rows[row].process == process->row)
+			return row;
+	return task ? task->row : NONE;
+}
+
+static void add_line(struct module_source *module, const struct memperf_line_row *sums)
+{
+	struct process *process = process_of(module, sums->id);
+	struct stacks *stacks = module->stacks;
+	int64_t thread =
+		process ? thread_row_of(stacks->tasks->profile, process, (pid_t)sums->tid) : NONE;
+	uint64_t used = sums->read_bytes | sums->written_bytes;
+	struct access_row wanted, *line;
+
+	if (thread == NONE || !used)
+		return;
+	wanted = access_of(stacks, process, thread, sums->ips[0],
+			   sums->address + __builtin_ctzll(used));
+	if (sums->context && process->segment)
+		access_set_object(stacks, process, &wanted, sums->object, 0, sums->context);
+	for (int event = EVENT_L1_MISS; event < NR_EVENTS; event++)
+		wanted.events[event] = module->measures[event] ? 0 : NONE;
+
+	line = get_line(module, &wanted);
+	line->read_bytes |= (int64_t)sums->read_bytes;
+	line->written_bytes |= (int64_t)sums->written_bytes;
+	line->locked |= !!sums->sums.count[MEMPERF_CLASS_LOCKED];
+	line->nr_samples += sums->sums.samples;
+	for (int event = EVENT_L1_MISS; event < NR_EVENTS; event++)
+		if (module->measures[event])
+			line->events[event] += sums->sums.count[classes[event]];
+}
+
 static void take_row(enum memperf_table_id table, const union module_row *row, void *arg)
 {
 	struct module_source *module = arg;
@@ -137,6 +217,8 @@ static void take_row(enum memperf_table_id table, const union module_row *row, v
 					      .address = (int64_t)row->page.address,
 					      .size = PAGE_BYTES },
 			 &row->page.sums);
+	else if (table == MEMPERF_TABLE_LINES)
+		add_line(module, &row->line);
 }
 
 void module_source_collect(struct module_source *module, struct stacks *stacks)
@@ -166,6 +248,7 @@ void module_source_close(struct module_source *module)
 		return;
 	module_close(&module->client);
 	index_free(&module->regions);
+	index_free(&module->lines);
 	free(module->images.rows);
 	free(module);
 }

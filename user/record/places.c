@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Says of a timer sample whose code was running, and whether it was working or waiting. */
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
+#include "record/accesses.h"
+#include "record/heap.h"
 #include "record/places.h"
 
 /* Only the proportions matter, so with many busy CPUs the rest are merely counted. */
@@ -10,7 +11,11 @@
 /* Allocators are shallower than this. */
 #define MAX_ALLOCATOR_DEPTH 16
 
-enum owner { OWNER_PROGRAM, OWNER_ALLOCATOR, OWNER_AGENT };
+enum owner {
+	OWNER_PROGRAM,
+	OWNER_ALLOCATOR,
+	OWNER_AGENT
+};
 
 /* The bytes that end at the sampled address: the instruction that has just run. */
 struct last_code {
@@ -36,7 +41,8 @@ static bool calls_allocator(const struct process *process, uint64_t pc)
 /* Spares most samples the unwinding. */
 static bool may_be_in_call(const struct process *process, const struct stack_copy *stack)
 {
-	for (size_t offset = 0; offset + sizeof(uint64_t) <= stack->size; offset += sizeof(uint64_t)) {
+	for (size_t offset = 0; offset + sizeof(uint64_t) <= stack->size;
+	     offset += sizeof(uint64_t)) {
 		uint64_t word;
 
 		memcpy(&word, stack->bytes + offset, sizeof(word));
@@ -62,14 +68,27 @@ static enum owner find_owner(struct process *process, const struct stack_copy *s
 	return OWNER_PROGRAM;
 }
 
-static struct last_code read_last_code(const struct timer_sample *sample)
+static struct code_window read_code(const struct timer_sample *sample)
 {
-	struct last_code code = { 0 };
-	struct iovec local = { &code, sizeof(code) };
-	struct iovec remote = { (void *)(sample->stack.ip - sizeof(code)), sizeof(code) };
+	struct code_window code = { .size = CODE_WINDOW_BYTES, .ip = sample->stack.ip };
 
-	process_vm_readv(sample->pid, &local, 1, &remote, 1, 0);
+	if (read_process(sample->pid, code.bytes, code.ip - code.size, code.size))
+		return code;
+	/* The page before may not be mapped. */
+	code.size = code.ip % PAGE_BYTES;
+	if (code.size >= CODE_WINDOW_BYTES ||
+	    !read_process(sample->pid, code.bytes, code.ip - code.size, code.size))
+		code.size = 0;
 	return code;
+}
+
+static struct last_code last_of(const struct code_window *code)
+{
+	struct last_code last = { 0 };
+
+	if (code->size >= sizeof(last))
+		memcpy(&last, code->bytes + code->size - sizeof(last), sizeof(last));
+	return last;
 }
 
 /* Samples lack the number, but libc's wrappers load it just before the call. */
@@ -84,13 +103,10 @@ static bool manages_memory(long number)
 	       number == SYS_brk || number == SYS_madvise || number == SYS_mprotect;
 }
 
-static enum place place_in_allocator(const struct timer_sample *sample)
+static enum place place_in_allocator(const struct timer_sample *sample, struct last_code code)
 {
-	struct last_code code;
-
 	if (sample->in_kernel && !sample->in_syscall)
 		return PLACE_ALLOCATOR_FAULT;
-	code = read_last_code(sample);
 	if (sample->in_syscall)
 		/* Its other system calls are futex(), sched_yield() and nanosleep(). */
 		return manages_memory(syscall_number(code)) ? PLACE_ALLOCATOR_MEMORY_SYSCALL :
@@ -98,27 +114,25 @@ static enum place place_in_allocator(const struct timer_sample *sample)
 	return code.last_two == OPCODE_PAUSE ? PLACE_ALLOCATOR_SPIN : PLACE_ALLOCATOR;
 }
 
-static enum place place_in_program(const struct timer_sample *sample)
+static enum place place_in_program(const struct timer_sample *sample, struct last_code code)
 {
-	struct last_code code;
-
 	if (sample->in_kernel && !sample->in_syscall)
 		return PLACE_PROGRAM_FAULT;
-	code = read_last_code(sample);
 	if (code.last_two == OPCODE_PAUSE || syscall_number(code) == SYS_sched_yield)
 		return PLACE_PROGRAM_SPIN;
 	return sample->in_syscall ? PLACE_PROGRAM_SYSCALL : PLACE_PROGRAM;
 }
 
-static enum place find_place(struct process *process, const struct timer_sample *sample)
+static enum place find_place(struct process *process, const struct timer_sample *sample,
+			     struct last_code code)
 {
 	switch (find_owner(process, &sample->stack)) {
 	case OWNER_ALLOCATOR:
-		return place_in_allocator(sample);
+		return place_in_allocator(sample, code);
 	case OWNER_AGENT:
 		return sample->in_kernel ? PLACE_AGENT_KERNEL : PLACE_AGENT;
 	default:
-		return place_in_program(sample);
+		return place_in_program(sample, code);
 	}
 }
 
@@ -129,6 +143,7 @@ static void take(const struct timer_sample *sample, void *arg)
 	struct process *process = process_find(stacks->tasks, sample->pid);
 	const struct task *task = process ? task_find(process, sample->tid) : NULL;
 	uint64_t pcs[MAX_FRAMES];
+	struct code_window code;
 	enum place place;
 
 	if (!task)
@@ -137,11 +152,16 @@ static void take(const struct timer_sample *sample, void *arg)
 	collection->nr++;
 	if (drand48() >= collection->chance)
 		return;
-	place = find_place(process, sample);
+	code = read_code(sample);
+	place = find_place(process, sample, last_of(&code));
+	if (place == PLACE_PROGRAM || place == PLACE_ALLOCATOR)
+		accesses_add(stacks, task, sample, &code, place == PLACE_ALLOCATOR,
+			     TIMER_PERIOD_NS / collection->chance);
 	task_row(stacks->tasks, task)->places[place]++;
 	if (place == PLACE_ALLOCATOR_SPIN || place == PLACE_ALLOCATOR_LOCK_SYSCALL ||
 	    place == PLACE_ALLOCATOR_MEMORY_SYSCALL)
-		stacks_add(stacks, task, pcs, stacks_unwind(process, &sample->stack, pcs, MAX_FRAMES),
+		stacks_add(stacks, task, pcs,
+			   stacks_unwind(process, &sample->stack, pcs, MAX_FRAMES),
 			   place == PLACE_ALLOCATOR_MEMORY_SYSCALL ? SAMPLE_SYSCALL : SAMPLE_LOCK,
 			   1 / collection->chance);
 }

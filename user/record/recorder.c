@@ -8,6 +8,7 @@
 
 #include "profile/file.h"
 #include "record/calibration.h"
+#include "record/census.h"
 #include "record/clock.h"
 #include "record/follow.h"
 #include "record/launch.h"
@@ -52,7 +53,7 @@ struct recorder {
 	struct stacks stacks;
 	int64_t start_ns;
 	int64_t interval_ns, interval_end_ns;
-	struct job poll, scan, harvest, drain, save;
+	struct job poll, scan, harvest, census, drain, save;
 };
 
 static bool job_begin(const struct recorder *recorder, struct job *job)
@@ -113,7 +114,8 @@ static void poll_now(struct recorder *recorder, int64_t now_ns)
 
 	recorder->tasks.now_ns = now_ns;
 	job_begin(recorder, &recorder->poll);
-	poll_threads(&recorder->tasks, elapsed_ns < MAX_POLL_WEIGHT_NS ? elapsed_ns : MAX_POLL_WEIGHT_NS,
+	poll_threads(&recorder->tasks,
+		     elapsed_ns < MAX_POLL_WEIGHT_NS ? elapsed_ns : MAX_POLL_WEIGHT_NS,
 		     stacks_period_ns(&recorder->stacks));
 	job_end(recorder, &recorder->poll, poll_period_ns(now_ns));
 }
@@ -134,6 +136,10 @@ static void run_jobs(struct recorder *recorder)
 			timeline_close_interval(&recorder->tasks, &recorder->interval_ns);
 			recorder->interval_end_ns += recorder->interval_ns;
 		}
+	}
+	if (job_begin(recorder, &recorder->census)) {
+		census_update(&recorder->tasks);
+		job_end(recorder, &recorder->census, HARVEST_NS);
 	}
 	if (job_begin(recorder, &recorder->drain)) {
 		module_source_collect(recorder->tasks.module, &recorder->stacks);
@@ -194,6 +200,8 @@ static void describe_run(struct profile *profile, char **argv)
 		.started = time(NULL),
 		.wait_status = NONE,
 		.thp_mode = procfs_thp_mode(profile),
+		.agent_fast_calls = AGENT_FAST_PATH_CALLS,
+		.agent_slow_calls = AGENT_SLOW_PATH_CALLS,
 	};
 	cpu_set_t cpus;
 
@@ -211,9 +219,10 @@ static char *open_output(struct recorder *recorder, const struct record_options 
 
 	if (options->output && !strcmp(options->output, "/dev/null"))
 		return NULL;
-	recorder->result.path = options->output ? xstrdup(options->output) :
-						  xasprintf("%.200s.%d.memperf", lbasename(options->argv[0]),
-							    recorder->launch.pid);
+	recorder->result.path = options->output ?
+					xstrdup(options->output) :
+					xasprintf("%.200s.%d.memperf", lbasename(options->argv[0]),
+						  recorder->launch.pid);
 	error = profile_writer_open(recorder->result.path, &recorder->writer);
 	message = error ? xasprintf("cannot write %s: %s", recorder->result.path, error) : NULL;
 	free(error);
@@ -232,7 +241,8 @@ static char *start_timer(struct recorder *recorder, enum source source)
 	err = timer_open(recorder->launch.pid, &recorder->timer);
 	if (err) {
 		run->timer_missing = timer_explain(err);
-		return source == SOURCE_TIMER ? concat("no timer: ", run->timer_missing, NULL) : NULL;
+		return source == SOURCE_TIMER ? concat("no timer: ", run->timer_missing, NULL) :
+						NULL;
 	}
 	run->timer_mode = timer_sees_kernel(recorder->timer) ? TIMER_KERNEL : TIMER_USER;
 	run->timer_period_ns = TIMER_PERIOD_NS;
@@ -265,12 +275,14 @@ static char *prepare_child(struct recorder *recorder, char **argv)
 	int err = listener_open(&recorder->listener);
 
 	if (!agent)
-		error = xstrdup("libmemperf-agent.so is neither beside memperf-run nor in ../lib/memperf");
+		error = xstrdup(
+			"libmemperf-agent.so is neither beside memperf-run nor in ../lib/memperf");
 	else if (strpbrk(agent, ": "))
 		error = xasprintf("cannot preload %s: its path has a space or a colon", agent);
 	else if (err)
 		error = xasprintf("cannot open a socket for the agent: %s", strerror(-err));
-	else if ((err = launch_prepare(&recorder->launch, argv, agent, &recorder->listener.session)))
+	else if ((err = launch_prepare(&recorder->launch, argv, agent,
+				       &recorder->listener.session)))
 		error = xasprintf("cannot start a process: %s", strerror(-err));
 	free(agent);
 	return error;

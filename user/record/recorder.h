@@ -5,7 +5,12 @@
 #include "profile/profile.h"
 
 /* The richest source to use. One that is named must start. */
-enum source { SOURCE_NONE, SOURCE_TIMER, SOURCE_MODULE, SOURCE_AUTO };
+enum source {
+	SOURCE_NONE,
+	SOURCE_TIMER,
+	SOURCE_MODULE,
+	SOURCE_AUTO
+};
 
 struct record_options {
 	char **argv;
@@ -15,9 +20,9 @@ struct record_options {
 
 /* The strings are the caller's to free. */
 struct record_result {
-	char *error; /* why the command was not run; NULL if it was */
-	int exec_errno; /* if the exec is what failed */
-	char *path; /* NULL if the profile was to be thrown away */
+	char *error;	  /* why the command was not run; NULL if it was */
+	int exec_errno;	  /* if the exec is what failed */
+	char *path;	  /* NULL if the profile was to be thrown away */
 	char *save_error; /* why the file is incomplete; NULL if it is whole */
 };
 

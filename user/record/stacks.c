@@ -35,7 +35,8 @@ size_t stacks_unwind(struct process *process, const struct stack_copy *stack, ui
 	return unwind(unwinder_of(process), stack, pcs, max);
 }
 
-static int64_t get_frame(struct stacks *stacks, struct process *process, uint64_t pc, int64_t caller)
+static int64_t get_frame(struct stacks *stacks, struct process *process, uint64_t pc,
+			 int64_t caller)
 {
 	struct profile *profile = stacks->tasks->profile;
 	struct code_address code = unwinder_locate(unwinder_of(process), profile, pc);
@@ -50,6 +51,11 @@ static int64_t get_frame(struct stacks *stacks, struct process *process, uint64_
 				     push_row(&profile->locations, code.module, address));
 	return index_add(&stacks->frames, location, caller,
 			 push_row(&profile->frames, location, caller));
+}
+
+int64_t stacks_code_frame(struct stacks *stacks, struct process *process, uint64_t pc)
+{
+	return get_frame(stacks, process, pc, NONE);
 }
 
 /* The stack that called the agent; NONE if unwinding did not get that far. */
@@ -104,7 +110,8 @@ int64_t stacks_context_frame(struct stacks *stacks, struct process *process, uns
 	const struct task *task = task_find(process, (pid_t)context.tid) ?: process->tasks;
 
 	if (!site->frame_plus_one && context.caller && task) {
-		site->frame_plus_one = 1 + (int32_t)get_frame(stacks, process, context.caller - 1, NONE);
+		site->frame_plus_one =
+			1 + (int32_t)get_frame(stacks, process, context.caller - 1, NONE);
 		site->thread = (int32_t)task->row;
 	}
 	return site->frame_plus_one - 1;
@@ -130,8 +137,8 @@ void stacks_collect_refaults(struct stacks *stacks, struct process *process)
 {
 	uint32_t nr = READ_ONCE(process->segment->nr_contexts);
 
-	for (uint32_t context = MEMPERF_FIRST_CONTEXT; context < nr && context < MEMPERF_NR_CONTEXTS;
-	     context++)
+	for (uint32_t context = MEMPERF_FIRST_CONTEXT;
+	     context < nr && context < MEMPERF_NR_CONTEXTS; context++)
 		count_refaults(stacks, process, context);
 }
 

@@ -10,6 +10,7 @@ struct stacks {
 	struct tasks *tasks;
 	struct index locations, frames, samples;
 	int64_t nr_call_stacks;
+	unsigned int nr_access_thinnings;
 };
 
 /* How much time inside the allocator each new stack stands for. */
@@ -18,6 +19,8 @@ size_t stacks_unwind(struct process *process, const struct stack_copy *stack, ui
 		     size_t max);
 void stacks_add(struct stacks *stacks, const struct task *task, const uint64_t *pcs, size_t nr,
 		enum sample_kind kind, double weight);
+/* A frame with no caller; NONE if the table is full. */
+int64_t stacks_code_frame(struct stacks *stacks, struct process *process, uint64_t pc);
 /* The frame that allocates a context's blocks; NONE if that is not known. */
 int64_t stacks_context_frame(struct stacks *stacks, struct process *process, unsigned int context);
 void stacks_collect(struct stacks *stacks, struct process *process);

@@ -7,10 +7,12 @@
 
 #include "record/build_id.h"
 #include "record/clock.h"
+#include "record/index.h"
 #include "record/symbols.h"
 
 /* The heaviest locations come first; those that time does not reach stay module+offset. */
 #define TIME_BUDGET_NS (400 * NSEC_PER_MSEC)
+#define GLOBALS_BUDGET_NS (50 * NSEC_PER_MSEC)
 #define MIN_LOCATIONS 32
 #define MAX_NAME_BYTES 1024
 /* A frame counts this much less than the one that it calls: reports show the innermost. */
@@ -177,6 +179,15 @@ static void add_stack(const struct profile *profile, struct ranked *ranks, int64
 	}
 }
 
+static void add_access(const struct profile *profile, struct ranked *ranks,
+		       const struct access_row *access, double weight)
+{
+	if (access->in_allocator)
+		return;
+	add_stack(profile, ranks, access->code, weight);
+	add_stack(profile, ranks, access->site, weight);
+}
+
 static struct ranked *rank_locations(struct profile *profile)
 {
 	struct ranked *ranks = xcalloc(profile->locations.nr, sizeof(*ranks));
@@ -188,11 +199,46 @@ static struct ranked *rank_locations(struct profile *profile)
 		totals[sample->kind] += sample->weight;
 	for_each_row(sample, &profile->samples)
 		add_stack(profile, ranks, sample->frame, sample->weight / totals[sample->kind]);
+	for_each_row(access, &profile->accesses)
+		add_access(profile, ranks, access, 1 / (double)profile->accesses.nr);
+	for_each_row(line, &profile->lines)
+		add_access(profile, ranks, line, 1 / (double)profile->lines.nr);
 	sort_regions(profile->regions.rows, profile->regions.nr, sizeof(struct region_row));
 	for (size_t i = 0; i < profile->regions.nr; i++)
 		add_stack(profile, ranks, profile->regions.rows[i].frame, 1 / (double)(i + 1));
 	qsort(ranks, profile->locations.nr, sizeof(*ranks), heavier_first);
 	return ranks;
+}
+
+static void name_global(struct profile *profile, struct access_row *access, struct module_file *files)
+{
+	int64_t binary = profile->locations.rows[profile->frames.rows[access->code].location].binary;
+	Dwfl_Module *module = open_module(&files[binary], &profile->binaries.rows[binary]);
+	const char *name = module ? symbol_name(module, access->file_address) : NULL;
+	char *demangled = name ? cplus_demangle(name, DMGL_AUTO | DMGL_ANSI) : NULL;
+
+	access->global = profile_string(profile, demangled ?: name, MAX_NAME_BYTES);
+	free(demangled);
+}
+
+/* Names are shown for contended lines only, and a hot address is met early. */
+static void name_globals(struct profile *profile, struct access_row *rows, size_t nr,
+			 struct module_file *files)
+{
+	int64_t deadline_ns = monotonic_ns() + GLOBALS_BUDGET_NS;
+	struct index named = { 0 };
+
+	for (size_t i = 0; i < nr && profile->threads.nr > 1; i++) {
+		int64_t same = index_find(&named, rows[i].address, rows[i].file_address);
+
+		if (same != NONE) {
+			rows[i].global = rows[same].global;
+		} else if (rows[i].file_address != NONE && monotonic_ns() < deadline_ns) {
+			name_global(profile, &rows[i], files);
+			index_add(&named, rows[i].address, rows[i].file_address, (int64_t)i);
+		}
+	}
+	index_free(&named);
 }
 
 void symbols_resolve(struct profile *profile)
@@ -204,6 +250,8 @@ void symbols_resolve(struct profile *profile)
 	for (size_t i = 0; i < profile->locations.nr; i++)
 		if (i < MIN_LOCATIONS || monotonic_ns() < deadline_ns)
 			resolve(profile, ranks[i].location, files);
+	name_globals(profile, profile->accesses.rows, profile->accesses.nr, files);
+	name_globals(profile, profile->lines.rows, profile->lines.nr, files);
 	for (size_t i = 0; i < profile->binaries.nr; i++)
 		dwfl_end(files[i].dwfl);
 	free(files);

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "memperf/object_lookup.h"
 #include "memperf/segment.h"
 #include "profile/profile.h"
 
@@ -71,6 +72,10 @@ struct process {
 	double counted_pending_pages;
 	uint32_t nr_forks;
 	uint32_t nr_unseen_threads;
+
+	/* heap.c and census.c */
+	struct memperf_map_memo map_memo;
+	int64_t census_resident_bytes;
 
 	/* stacks.c */
 	struct unwinder *unwinder;

@@ -20,8 +20,8 @@
 struct record {
 	struct perf_event_header header;
 	uint32_t pid, tid;
-	uint64_t abi; /* 0: nothing below is present */
-	uint64_t cx, bp, sp, ip; /* in the order of their numbers */
+	uint64_t abi;						   /* 0: nothing below is present */
+	uint64_t ax, bx, cx, dx, si, di, bp, sp, ip, r8_to_r15[8]; /* in the order of their bits */
 	uint64_t stack_size;
 	uint8_t stack[STACK_BYTES];
 	uint64_t stack_used;
@@ -29,6 +29,7 @@ struct record {
 
 struct ring {
 	int fd;
+	int cpu;
 	struct perf_event_mmap_page *page;
 };
 
@@ -46,8 +47,7 @@ static int open_event(pid_t pid, int cpu, bool kernel)
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = TIMER_PERIOD_NS,
 		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-		.sample_regs_user = 1 << PERF_REG_X86_CX | 1 << PERF_REG_X86_BP |
-				    1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP,
+		.sample_regs_user = ((2 << PERF_REG_X86_IP) - 1) | 0xff << PERF_REG_X86_R8,
 		.sample_stack_user = STACK_BYTES,
 		.disabled = 1,
 		.enable_on_exec = 1,
@@ -99,7 +99,7 @@ static int open_rings(struct timer *timer, pid_t pid)
 			close(fd);
 			return -ENOBUFS;
 		}
-		*add_row(&timer->rings) = (struct ring){ fd, page };
+		*add_row(&timer->rings) = (struct ring){ fd, cpu, page };
 	}
 	return 0;
 }
@@ -146,8 +146,8 @@ bool timer_sees_kernel(const struct timer *timer)
 	return timer->sees_kernel;
 }
 
-static void copy_out(const struct timer *timer, const struct ring *ring, uint64_t position, void *to,
-		     size_t size)
+static void copy_out(const struct timer *timer, const struct ring *ring, uint64_t position,
+		     void *to, size_t size)
 {
 	const char *data = (char *)ring->page + PAGE_BYTES;
 	size_t capacity = timer->ring_pages * PAGE_BYTES;
@@ -158,18 +158,24 @@ static void copy_out(const struct timer *timer, const struct ring *ring, uint64_
 	memcpy((char *)to + first, data, size - first);
 }
 
-static struct timer_sample parse(const struct record *record)
+static struct timer_sample parse(const struct record *record, int cpu)
 {
-	bool in_kernel = (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
-
-	return (struct timer_sample){
+	bool in_kernel =
+		(record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+	struct timer_sample sample = {
 		.pid = (pid_t)record->pid,
 		.tid = (pid_t)record->tid,
+		.cpu = cpu,
 		.in_kernel = in_kernel,
 		/* SYSCALL leaves its return address in %rcx. */
 		.in_syscall = in_kernel && record->cx == record->ip,
 		.stack = { record->ip, record->sp, record->bp, record->stack, record->stack_used },
+		.registers = { record->ax, record->cx, record->dx, record->bx, record->sp,
+			       record->bp, record->si, record->di },
 	};
+
+	memcpy(&sample.registers[8], record->r8_to_r15, sizeof(record->r8_to_r15));
+	return sample;
 }
 
 void timer_drain(struct timer *timer, void (*take)(const struct timer_sample *sample, void *arg),
@@ -189,7 +195,7 @@ void timer_drain(struct timer *timer, void (*take)(const struct timer_sample *sa
 			    record.header.size != sizeof(record))
 				continue;
 			copy_out(timer, ring, tail, &record, sizeof(record));
-			sample = parse(&record);
+			sample = parse(&record, ring->cpu);
 			take(&sample, arg);
 		}
 		store_release(&ring->page->data_tail, head);

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "record/decode.h"
 #include "record/unwind.h"
 
 /* A sample costs up to 20 us in a virtual machine. Prime, so as not to beat with the tick. */
@@ -13,9 +14,11 @@
 
 struct timer_sample {
 	pid_t pid, tid;
+	int cpu;
 	bool in_kernel;
 	bool in_syscall;
-	struct stack_copy stack; /* in user mode, even if @in_kernel */
+	struct stack_copy stack;	  /* in user mode, even if @in_kernel */
+	uint64_t registers[NR_REGISTERS]; /* likewise */
 };
 
 struct timer;

@@ -43,8 +43,8 @@ static json_t *address(int64_t value)
 static json_t *code_object(const struct code *code)
 {
 	return json_pack("{so so so so so}", "function", text(code->function), "file",
-			 text(code->file), "line", integer(code->line), "module", text(code->module),
-			 "offset", address(code->address));
+			 text(code->file), "line", integer(code->line), "module",
+			 text(code->module), "offset", address(code->address));
 }
 
 static json_t *site_object(const struct site *site)
@@ -64,29 +64,62 @@ static void set_range(json_t *object, bool measured, const struct range *lost)
 	json_object_set_new(object, "lost_high", real_if(measured, lost->high));
 }
 
+/* Each site has its part of @whole under @key. */
+static json_t *site_list(const struct sites *sites, const char *key, double whole)
+{
+	json_t *list = json_array();
+
+	for (int i = 0; i < sites->nr; i++) {
+		json_t *site = site_object(&sites->rows[i]);
+
+		json_object_set_new(site, key, real_if(true, sites->rows[i].share * whole));
+		json_array_append_new(list, site);
+	}
+	return list;
+}
+
 static json_t *causes(const struct findings *findings)
 {
 	json_t *list = json_array();
 
 	for_each_row(cause, &findings->causes) {
 		json_t *object = json_pack("{ss}", "id", cause_words[cause->id].id);
-		json_t *sites = json_array();
 
-		for (int i = 0; i < cause->nr_sites; i++) {
-			json_t *site = site_object(&cause->sites[i]);
-
-			json_object_set_new(site, "lost",
-					    real_if(true, cause->sites[i].share * cause->lost.mid));
-			json_array_append_new(sites, site);
-		}
 		set_range(object, true, &cause->lost);
-		json_object_set_new(object, "sites", sites);
+		if (cause->id == CAUSE_FALSE_SHARING)
+			json_object_set_new(object, "kind",
+					    text(sharing_words[main_sharing(findings)]));
+		json_object_set_new(object, "sites",
+				    site_list(&cause->sites, "lost", cause->lost.mid));
+		if (cause->id >= CAUSE_FALSE_SHARING)
+			json_object_set_new(object, "stalls",
+					    site_list(&cause->stalls, "lost", cause->lost.mid));
 		json_array_append_new(list, object);
 	}
 	return list;
 }
 
-static json_t *regions(const struct findings *findings, enum region_kind kind)
+static json_t *application(const struct findings *findings)
+{
+	bool true_first =
+		findings->sharing[SHARING_TRUE].cost >= findings->sharing[SHARING_PROGRAM].cost;
+	json_t *list = json_array();
+
+	for (int id = SHARING_TRUE; id <= SHARING_PROGRAM; id++) {
+		const struct sharing_finding *sharing = &findings->sharing[id];
+
+		if (!sharing->nr_lines)
+			continue;
+		json_array_insert_new(list, true_first ? json_array_size(list) : 0,
+				      json_pack("{ss so so so}", "id", sharing_words[id], "cost",
+						real_if(findings->has_stalls, sharing->cost),
+						"sites", site_list(&sharing->sites, "share", 1),
+						"stalls", site_list(&sharing->stalls, "share", 1)));
+	}
+	return list;
+}
+
+static void set_events(json_t *object, const int64_t *events, enum event first)
 {
 	static const char *const keys[NR_EVENTS] = {
 		[EVENT_FAULT] = "faults",	  [EVENT_REFAULT] = "refaults",
@@ -94,6 +127,96 @@ static json_t *regions(const struct findings *findings, enum region_kind kind)
 		[EVENT_L3_MISS] = "l3_misses",	  [EVENT_HITM] = "hitm",
 		[EVENT_TLB_MISS] = "tlb_misses",
 	};
+
+	for (int event = first; event < NR_EVENTS; event++)
+		json_object_set_new(object, keys[event], integer(events[event]));
+}
+
+static json_t *offsets(uint64_t mask)
+{
+	json_t *list = json_array();
+
+	for (; mask; mask &= mask - 1)
+		json_array_append_new(list, json_integer(__builtin_ctzll(mask)));
+	return list;
+}
+
+static json_t *party_object(const struct profile *profile, const struct party *party)
+{
+	const struct access_row *row = party->row;
+	json_t *object = json_pack(
+		"{so so so so so so so}", "tid", integer(profile->threads.rows[row->thread].tid),
+		"samples", integer(party->nr_samples), "reads", offsets(party->read_bytes),
+		"writes", offsets(party->written_bytes), "code", code_object(&party->code),
+		"global", text(row->global), "object",
+		row->object == NONE ?
+			json_null() :
+			json_pack("{so so so so}", "address", address(row->object), "size",
+				  integer(row->object_size), "allocated_by", integer(row->owner),
+				  "site", code_object(&party->allocated_at)));
+
+	set_events(object, party->events, EVENT_L1_MISS);
+	return object;
+}
+
+static json_t *lines(const struct findings *findings)
+{
+	json_t *list = json_array();
+
+	for_each_row(line, &findings->lines) {
+		bool allocators = line->sharing >= SHARING_ACTIVE;
+		json_t *parties = json_array();
+
+		for (int i = 0; i < line->nr_parties; i++)
+			json_array_append_new(parties,
+					      party_object(findings->profile, &line->parties[i]));
+		json_array_append_new(
+			list,
+			json_pack("{so ss ss ss? so so}", "address", address(line->address), "id",
+				  sharing_words[allocators ? SHARING_PROGRAM : line->sharing],
+				  "fault", allocators ? "allocator" : "application", "kind",
+				  allocators ? sharing_words[line->sharing] : NULL, "cost",
+				  real_if(findings->has_stalls, line->cost), "threads", parties));
+	}
+	return list;
+}
+
+static json_t *stalls(const struct findings *findings)
+{
+	static const char *const keys[NR_STALL_KINDS] = {
+		[STALL_NOT_HEAP] = "not_heap",
+		[STALL_HEAP_PROGRAM] = "heap_application",
+		[STALL_HEAP_ALLOCATOR] = "heap_allocator",
+		[STALL_IN_CALLS] = "in_calls",
+		[STALL_UNATTRIBUTED] = "unattributed",
+	};
+	json_t *object = json_object();
+
+	for (int kind = 0; kind < NR_STALL_KINDS; kind++)
+		json_object_set_new(object, keys[kind],
+				    real_if(findings->has_stalls, findings->stalls[kind]));
+	json_object_set_new(object, "huge_page_gain",
+			    real_if(findings->has_stalls, findings->huge_page_gain));
+	return object;
+}
+
+static json_t *census(const struct process_row *process)
+{
+	static const char *const keys[MEMORY_AGENT] = {
+		[MEMORY_REQUESTED] = "requested_bytes", [MEMORY_INTERNAL] = "internal_bytes",
+		[MEMORY_EXTERNAL] = "external_bytes",	[MEMORY_BLOWUP] = "blowup_bytes",
+		[MEMORY_NOT_HEAP] = "not_heap_bytes",
+	};
+	json_t *object = json_pack("{so so}", "pid", integer(process->pid), "resident_bytes",
+				   integer(census_resident_bytes(process)));
+
+	for (int use = 0; use < MEMORY_AGENT; use++)
+		json_object_set_new(object, keys[use], integer(process->census[use]));
+	return object;
+}
+
+static json_t *regions(const struct findings *findings, enum region_kind kind)
+{
 	json_t *list = json_array();
 
 	for_each_row(region, &findings->regions[kind]) {
@@ -103,16 +226,18 @@ static json_t *regions(const struct findings *findings, enum region_kind kind)
 		if (json_array_size(list) == MAX_LISTED_REGIONS)
 			break;
 		object = json_pack("{so}", "site",
-				   kind == REGION_PAGE && row->frame == NONE ? json_null() :
-									       site_object(&region->site));
+				   kind == REGION_PAGE && row->frame == NONE ?
+					   json_null() :
+					   site_object(&region->site));
 		if (kind != REGION_SITE)
 			json_object_update_new(
 				object,
 				json_pack("{so so so}", "pid",
-					  integer(findings->profile->processes.rows[row->process].pid),
-					  "address", address(row->address), "size", integer(row->size)));
-		for (int event = 0; event < NR_EVENTS; event++)
-			json_object_set_new(object, keys[event], integer(row->events[event]));
+					  integer(findings->profile->processes.rows[row->process]
+							  .pid),
+					  "address", address(row->address), "size",
+					  integer(row->size)));
+		set_events(object, row->events, EVENT_FAULT);
 		json_array_append_new(list, object);
 	}
 	return list;
@@ -130,12 +255,14 @@ static json_t *calls(const struct findings *findings)
 			list,
 			json_pack("{ss so sb so so so so so}", "kind", call_words[type->kind],
 				  "max_bytes",
-				  integer(bounded ? (int64_t)size_class_limit(type->size_class) : NONE),
-				  "parallel", type->parallel, "count", integer(type->count), "reused",
-				  integer(frees ? NONE : type->reused), "remote",
+				  integer(bounded ? (int64_t)size_class_limit(type->size_class) :
+						    NONE),
+				  "parallel", type->parallel, "count", integer(type->count),
+				  "reused", integer(frees ? NONE : type->reused), "remote",
 				  frees ? json_boolean(type->remote) : json_null(), "ns_per_call",
 				  real_if(type->inside_ns > 0, type->inside_ns / count),
-				  "baseline_ns_per_call", real_if(true, type->baseline_ns / count)));
+				  "baseline_ns_per_call",
+				  real_if(true, type->baseline_ns / count)));
 	}
 	return list;
 }
@@ -151,8 +278,8 @@ static json_t *threads(const struct findings *findings)
 		json_array_append_new(
 			list,
 			json_pack("{so so so so so so so so so}", "pid",
-				  integer(findings->profile->processes.rows[row->process].pid), "tid",
-				  integer(row->tid), "name", text(row->name), "calls",
+				  integer(findings->profile->processes.rows[row->process].pid),
+				  "tid", integer(row->tid), "name", text(row->name), "calls",
 				  integer(thread->calls), "faults", integer(row->faults),
 				  "busy_seconds", seconds_if(true, thread->busy_ns),
 				  "allocator_seconds", seconds_if(seen, thread->inside_ns),
@@ -223,9 +350,12 @@ void report_json(const struct findings *findings, FILE *out)
 		verdict_words[findings->verdict], "unknown_because", doubts[findings->doubt]);
 
 	set_range(report, findings->has_estimate, &findings->lost);
-	json_object_set_new(report, "overhead", real_if(findings->has_estimate, findings->overhead));
+	json_object_set_new(report, "overhead",
+			    real_if(findings->has_estimate, findings->overhead));
 	json_object_set_new(report, "causes", causes(findings));
-	json_object_set_new(report, "application", json_array());
+	json_object_set_new(report, "application", application(findings));
+	json_object_set_new(report, "stalls", stalls(findings));
+	json_object_set_new(report, "lines", lines(findings));
 	json_object_set_new(report, "objects", regions(findings, REGION_SITE));
 	json_object_set_new(report, "blocks", regions(findings, REGION_BLOCK));
 	json_object_set_new(report, "pages", regions(findings, REGION_PAGE));
@@ -235,9 +365,11 @@ void report_json(const struct findings *findings, FILE *out)
 	json_object_set_new(report, "calls", calls(findings));
 	json_object_set_new(report, "threads", threads(findings));
 	json_object_set_new(report, "memory",
-			    json_pack("{so so}", "peak_requested_bytes",
-				      integer(findings->peak_requested_bytes), "peak_resident_bytes",
-				      integer(findings->peak_resident_bytes)));
+			    json_pack("{so so so}", "peak_requested_bytes",
+				      integer(findings->peak_requested_bytes),
+				      "peak_resident_bytes", integer(findings->peak_resident_bytes),
+				      "at_peak",
+				      findings->largest ? census(findings->largest) : json_null()));
 	json_object_set_new(report, "advice", json_array());
 	json_object_set_new(report, "not_measured", not_measured(findings));
 

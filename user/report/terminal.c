@@ -69,7 +69,8 @@ void put_code(const struct terminal *terminal, const struct code *code)
 	if (code->file && code->line != NONE)
 		put(terminal, PLAIN, "%s:%lld\n", lbasename(code->file), (long long)code->line);
 	else if (code->module)
-		put(terminal, PLAIN, "%s+%#llx\n", lbasename(code->module), (long long)code->address);
+		put(terminal, PLAIN, "%s+%#llx\n", lbasename(code->module),
+		    (long long)code->address);
 	else if (code->address != NONE)
 		put(terminal, PLAIN, "%#llx\n", (long long)code->address);
 	else

@@ -12,7 +12,14 @@ struct terminal {
 	bool colour;
 };
 
-enum style { PLAIN, BOLD, DIM, RED, GREEN, YELLOW };
+enum style {
+	PLAIN,
+	BOLD,
+	DIM,
+	RED,
+	GREEN,
+	YELLOW
+};
 
 struct terminal terminal_of(FILE *out);
 
@@ -33,6 +40,7 @@ struct label bytes(int64_t amount);
 struct label count(int64_t amount);
 
 /* The tables below the first screen. */
+void put_memory(const struct terminal *terminal, const struct findings *findings);
 void put_details(const struct terminal *terminal, const struct findings *findings);
 
 #endif

@@ -8,8 +8,9 @@
 #include "report/terminal.h"
 #include "report/words.h"
 
-#define BAR "####################"
+#define BAR "############"
 #define BAR_COLUMNS ((int)sizeof(BAR) - 1)
+#define SITE_INDENT 25
 #define MAX_COMMAND_COLUMNS 200
 #define MAX_SHOWN_SITES 5
 #define MAX_SHOWN_CALLERS 2
@@ -54,7 +55,8 @@ static char *doubt_sentence(const struct findings *findings)
 	const struct process_row *unseen = findings->unseen;
 
 	if (findings->doubt == DOUBT_TOO_SHORT)
-		return xstrdup("UNKNOWN: the run was too short to judge. Give the program a tenth of a second of work, or more.");
+		return xstrdup(
+			"UNKNOWN: the run was too short to judge. Give the program a tenth of a second of work, or more.");
 	if (findings->doubt == DOUBT_TOO_WIDE)
 		return xasprintf(
 			"UNKNOWN: the allocator costs anything from %s to %s of this run. A longer run narrows that, unless threads run without being waited for.",
@@ -75,12 +77,13 @@ static char *verdict_sentence(const struct findings *findings)
 	if (findings->verdict == VERDICT_SLOWED)
 		return xasprintf(
 			"SLOWED: %s costs this run %s of its time (%.0f-%.0f%%), which makes it %.*fx slower than it could be.",
-			findings->subject->allocator, percent(lost->mid).text, floor(100 * lost->low),
-			ceil(100 * lost->high), lost->mid < 0.2 ? 2 : 1, 1 / (1 - lost->mid));
+			findings->subject->allocator, percent(lost->mid).text,
+			floor(100 * lost->low), ceil(100 * lost->high), lost->mid < 0.2 ? 2 : 1,
+			1 / (1 - lost->mid));
 	return xasprintf("FINE%s: %s costs this run %s of its time (%.0f-%.0f%%).",
 			 findings->not_measured.nr ? " for the causes measured" : "",
-			 findings->subject->allocator, percent(lost->mid).text, floor(100 * lost->low),
-			 ceil(100 * lost->high));
+			 findings->subject->allocator, percent(lost->mid).text,
+			 floor(100 * lost->low), ceil(100 * lost->high));
 }
 
 static void put_verdict(const struct terminal *terminal, const struct findings *findings)
@@ -98,6 +101,7 @@ static void put_verdict(const struct terminal *terminal, const struct findings *
 static void put_causes(const struct terminal *terminal, const struct findings *findings)
 {
 	bool slowed = findings->verdict == VERDICT_SLOWED;
+	char *minor = NULL;
 
 	if (!findings->causes.nr)
 		return;
@@ -107,17 +111,21 @@ static void put_causes(const struct terminal *terminal, const struct findings *f
 		const struct range *lost = &cause->lost;
 		char range[16];
 
+		if (lost->mid < MIN_SHOWN_LOSS) {
+			minor = reconcat(minor, minor ?: "under 1%: ", minor ? ", " : "",
+					 cause_words[cause->id].id, NULL);
+			continue;
+		}
 		snprintf(range, sizeof(range), "(%.0f-%.0f%%)", floor(100 * lost->low),
 			 ceil(100 * lost->high));
-		put(terminal, PLAIN, "  %-10s %4s %-9s|", cause_words[cause->id].id,
+		put(terminal, PLAIN, "  %-14s %4s %-9s|", cause_words[cause->id].id,
 		    percent(lost->mid).text, range);
 		put(terminal, slowed ? RED : PLAIN, "%-*.*s", BAR_COLUMNS,
 		    (int)lround(lost->mid * BAR_COLUMNS), BAR);
-		if (slowed && lost->mid >= MIN_SHOWN_LOSS)
-			put(terminal, PLAIN, "| %s\n", cause_words[cause->id].meaning);
-		else
-			put(terminal, PLAIN, "|\n");
+		put(terminal, PLAIN, "| %s\n", cause_words[cause->id].meaning);
 	}
+	put_paragraph(terminal, DIM, 2, minor ?: "");
+	free(minor);
 }
 
 struct blame {
@@ -135,12 +143,16 @@ static int larger_blame_first(const void *a, const void *b)
 
 static void put_blame(const struct terminal *terminal, const struct blame *blame)
 {
-	put(terminal, PLAIN, "  %-10s %4s  ", cause_words[blame->cause->id].id,
+	put(terminal, PLAIN, "  %-14s %4s  ", cause_words[blame->cause->id].id,
 	    percent(blame->lost).text);
 	put_code(terminal, &blame->site->code);
 	for (int i = 0; i < blame->site->nr_callers && i < MAX_SHOWN_CALLERS; i++) {
-		put(terminal, DIM, "%*sfrom ", 21, "");
+		put(terminal, DIM, "%*sfrom ", SITE_INDENT, "");
 		put_code(terminal, &blame->site->callers[i]);
+	}
+	if (blame->site == blame->cause->sites.rows && blame->cause->stalls.nr) {
+		put(terminal, DIM, "%*sstalls in ", SITE_INDENT, "");
+		put_code(terminal, &blame->cause->stalls.rows->code);
 	}
 }
 
@@ -150,9 +162,10 @@ static void put_sites(const struct terminal *terminal, const struct findings *fi
 	size_t nr = 0;
 
 	for_each_row(cause, &findings->causes)
-		for (int i = 0; i < cause->nr_sites; i++)
-			blames[nr++] = (struct blame){ cause, &cause->sites[i],
-						       cause->sites[i].share * cause->lost.mid };
+		for (int i = 0; i < cause->sites.nr; i++)
+			blames[nr++] =
+				(struct blame){ cause, &cause->sites.rows[i],
+						cause->sites.rows[i].share * cause->lost.mid };
 	if (findings->verdict != VERDICT_SLOWED || !nr)
 		return;
 	qsort(blames, nr, sizeof(*blames), larger_blame_first);
@@ -161,6 +174,26 @@ static void put_sites(const struct terminal *terminal, const struct findings *fi
 	for (size_t i = 0; i < nr && i < MAX_SHOWN_SITES; i++)
 		if (!i || blames[i].lost >= MIN_SHOWN_LOSS)
 			put_blame(terminal, &blames[i]);
+}
+
+static void put_own_faults(const struct terminal *terminal, const struct findings *findings)
+{
+	bool titled = false;
+
+	for (int id = SHARING_TRUE; id <= SHARING_PROGRAM; id++) {
+		const struct sharing_finding *sharing = &findings->sharing[id];
+
+		if (sharing->cost < MIN_SHOWN_LOSS || !sharing->stalls.nr)
+			continue;
+		if (!titled) {
+			put(terminal, PLAIN, "\n");
+			put(terminal, BOLD, "The program's own, which no allocator would save\n");
+		}
+		titled = true;
+		put(terminal, PLAIN, "  %-14s %4s  ", sharing_words[id],
+		    percent(sharing->cost).text);
+		put_code(terminal, &sharing->stalls.rows->code);
+	}
 }
 
 /* Frees @subject. */
@@ -177,8 +210,13 @@ static void put_gaps(const struct terminal *terminal, const struct findings *fin
 {
 	const struct gap *end = findings->not_measured.rows + findings->not_measured.nr;
 	const struct run_row *run = findings->profile->run.rows;
+	bool partly_unseen = findings->subject && findings->unseen_share >= MIN_SHOWN_UNSEEN;
+	int64_t nr_unseen_threads = findings->subject ? findings->subject->nr_unseen_threads : 0;
 	char *ids = NULL;
 
+	if (!findings->not_measured.nr && !partly_unseen && !nr_unseen_threads &&
+	    !run->module_missing)
+		return;
 	put(terminal, PLAIN, "\n");
 	put(terminal, BOLD, "Not measured\n");
 	for_each_row(gap, &findings->not_measured) {
@@ -188,12 +226,11 @@ static void put_gaps(const struct terminal *terminal, const struct findings *fin
 		put_gap(terminal, ids, gap->reason);
 		ids = NULL;
 	}
-	if (findings->subject && findings->unseen && findings->unseen_share >= MIN_SHOWN_UNSEEN)
+	if (partly_unseen)
 		put_gap(terminal, xasprintf("%s of the run", percent(findings->unseen_share).text),
 			"it was spent in processes whose calls could not be seen");
-	if (findings->subject && findings->subject->nr_unseen_threads)
-		put_gap(terminal,
-			xasprintf("%lld threads", (long long)findings->subject->nr_unseen_threads),
+	if (nr_unseen_threads)
+		put_gap(terminal, xasprintf("%lld threads", (long long)nr_unseen_threads),
 			"too many were alive at once");
 	if (run->module_missing)
 		put_gap(terminal,
@@ -211,6 +248,7 @@ void report_text(const struct findings *findings, FILE *out)
 	put_verdict(&terminal, findings);
 	put_causes(&terminal, findings);
 	put_sites(&terminal, findings);
+	put_own_faults(&terminal, findings);
 	put_gaps(&terminal, findings);
 	put_details(&terminal, findings);
 }

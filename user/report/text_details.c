@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The text report's tables, for a reader who wants the evidence. */
+/* The text report's tables of calls and threads, for a reader who wants the evidence. */
 #include "report/terminal.h"
 #include "report/words.h"
 
 #define MAX_SHOWN_CALLS 8
 #define MAX_SHOWN_THREADS 8
-#define MAX_SHOWN_REGIONS 5
 
 static void put_rest(const struct terminal *terminal, size_t nr, size_t nr_shown)
 {
@@ -73,32 +72,6 @@ static void put_threads(const struct terminal *terminal, const struct findings *
 	put_rest(terminal, findings->threads.nr, MAX_SHOWN_THREADS);
 }
 
-static void put_region(const struct terminal *terminal, const struct region_finding *region)
-{
-	const struct region_row *row = &region->row;
-	char extent[48] = "";
-
-	if (row->kind != REGION_SITE)
-		snprintf(extent, sizeof(extent), "%#llx %s", (long long)row->address,
-			 row->kind == REGION_BLOCK ? bytes(row->size).text : "");
-	put(terminal, PLAIN, "  %-23s%7s %7s %7s %8s  ", extent, count(row->events[EVENT_L1_MISS]).text,
-	    count(row->events[EVENT_TLB_MISS]).text, count(row->events[EVENT_FAULT]).text,
-	    count(row->events[EVENT_REFAULT]).text);
-	put_code(terminal, &region->site.code);
-}
-
-static void put_regions(const struct terminal *terminal, const struct region_findings *regions,
-			const char *title)
-{
-	if (!regions->nr)
-		return;
-	put(terminal, PLAIN, "\n");
-	put(terminal, BOLD, "%-25s%7s %7s %7s %8s  %s\n", title, "cache", "TLB", "faults", "refaults",
-	    "allocated at");
-	for (size_t i = 0; i < regions->nr && i < MAX_SHOWN_REGIONS; i++)
-		put_region(terminal, &regions->rows[i]);
-}
-
 static void put_setting(const struct terminal *terminal, const struct findings *findings)
 {
 	const struct run_row *run = findings->profile->run.rows;
@@ -125,7 +98,8 @@ static void put_setting(const struct terminal *terminal, const struct findings *
 		    count(run->module_samples).text, count(run->module_dropped).text);
 	put(terminal, PLAIN, "\n");
 	if (findings->has_estimate)
-		put(terminal, PLAIN, "Overhead    %s of the run was memperf's, and is left out above\n",
+		put(terminal, PLAIN,
+		    "Overhead    %s of the run was memperf's, and is left out above\n",
 		    percent(findings->overhead).text);
 }
 
@@ -135,8 +109,6 @@ void put_details(const struct terminal *terminal, const struct findings *finding
 		put_calls(terminal, findings);
 		put_threads(terminal, findings);
 	}
-	put_regions(terminal, &findings->regions[REGION_SITE], "Objects by site");
-	put_regions(terminal, &findings->regions[REGION_BLOCK], "Single objects");
-	put_regions(terminal, &findings->regions[REGION_PAGE], "Pages");
+	put_memory(terminal, findings);
 	put_setting(terminal, findings);
 }

@@ -12,14 +12,14 @@
 #define LAST_CHARACTER 0x10ffff
 
 const struct cause_words cause_words[NR_CAUSES] = {
-	[CAUSE_SLOW_CALLS] = { "slow_calls", "calls take longer than they need to" },
-	[CAUSE_LOCK_WAIT] = { "lock_wait", "threads wait for the allocator's locks" },
-	[CAUSE_SYSCALLS] = { "syscalls", "it keeps mapping and unmapping memory" },
-	[CAUSE_REFAULTS] = { "refaults", "memory it gave back has to be faulted in again" },
-	[CAUSE_FALSE_SHARING] = { "false_sharing", "different threads' objects share cache lines" },
-	[CAUSE_CACHE_CONFLICT] = { "cache_conflict", "hot objects pile into a few cache sets" },
+	[CAUSE_SLOW_CALLS] = { "slow_calls", "calls take longer than they should" },
+	[CAUSE_LOCK_WAIT] = { "lock_wait", "threads wait for its locks" },
+	[CAUSE_SYSCALLS] = { "syscalls", "it keeps mapping and unmapping" },
+	[CAUSE_REFAULTS] = { "refaults", "memory it gave back faults in again" },
+	[CAUSE_FALSE_SHARING] = { "false_sharing", "threads' objects share cache lines" },
+	[CAUSE_CACHE_CONFLICT] = { "cache_conflict", "hot objects pile into few cache sets" },
 	[CAUSE_CACHE_LOCALITY] = { "cache_locality", "objects used together lie far apart" },
-	[CAUSE_TLB] = { "tlb", "hot objects are spread over too many pages" },
+	[CAUSE_TLB] = { "tlb", "hot objects span too many pages" },
 };
 
 const char *const verdict_words[] = {
@@ -28,11 +28,28 @@ const char *const verdict_words[] = {
 	[VERDICT_UNKNOWN] = "unknown",
 };
 
+const char *const sharing_words[NR_SHARINGS] = {
+	[SHARING_TRUE] = "true_sharing",
+	[SHARING_PROGRAM] = "false_sharing",
+	[SHARING_ACTIVE] = "active",
+	[SHARING_PASSIVE] = "passive",
+};
+
 const char *const call_words[NR_CALL_KINDS] = {
 	[CALL_MALLOC] = "malloc",   [CALL_CALLOC] = "calloc", [CALL_REALLOC] = "realloc",
 	[CALL_ALIGNED] = "aligned", [CALL_NEW] = "new",	      [CALL_FREE] = "free",
 	[CALL_DELETE] = "delete",
 };
+
+enum sharing main_sharing(const struct findings *findings)
+{
+	const struct sharing_finding *active = &findings->sharing[SHARING_ACTIVE];
+	const struct sharing_finding *passive = &findings->sharing[SHARING_PASSIVE];
+
+	if (passive->nr_lines && passive->cost >= active->cost)
+		return SHARING_PASSIVE;
+	return active->nr_lines ? SHARING_ACTIVE : SHARING_NONE;
+}
 
 size_t list_sources(const struct findings *findings, const char *names[static MAX_SOURCES])
 {

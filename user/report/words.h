@@ -12,7 +12,12 @@ struct cause_words {
 
 extern const struct cause_words cause_words[NR_CAUSES];
 extern const char *const verdict_words[];
+/* The kind of false sharing that is the allocator's, or the id of what is the program's. */
+extern const char *const sharing_words[NR_SHARINGS];
 extern const char *const call_words[NR_CALL_KINDS];
+
+/* Of the allocator's false sharing, the kind that costs more. */
+enum sharing main_sharing(const struct findings *findings);
 
 #define MAX_SOURCES 4
 /* Returns how many. */

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The findings about slow accesses that lie beside the loss: where stalls go, and shared lines. */
+#include "model/sites.h"
+#include "model/stalls.h"
+
+#define MAX_LISTED_LINES 20
+
+static enum stall_kind kind_of(const struct stall *stall)
+{
+	if (stall->row->in_allocator)
+		return STALL_IN_CALLS;
+	return stall->row->object == NONE ? STALL_NOT_HEAP : STALL_HEAP_PROGRAM;
+}
+
+static void sum_stalls(const struct estimate *estimate, struct findings *findings)
+{
+	for_each_row(process, &estimate->processes) {
+		double walk_share = ratio(tlb_ns(estimate, process->footprint.pages),
+					  load_ns(estimate, process->footprint));
+
+		for_each_row(stall, &process->stalls) {
+			double scale = share_of_run(estimate, stall->row->thread);
+
+			findings->stalls[kind_of(stall)] += scale * (stall->ns - stall->blamed_ns);
+			findings->stalls[STALL_HEAP_ALLOCATOR] += scale * stall->blamed_ns;
+			if (!stall->sharing)
+				findings->huge_page_gain +=
+					scale * (stall->ns - stall->blamed_ns) * walk_share;
+		}
+	}
+	for_each_row(thread, &estimate->threads)
+		findings->stalls[STALL_UNATTRIBUTED] +=
+			thread->row->unattributed_ns *
+			share_of_run(estimate, thread - estimate->threads.rows);
+}
+
+static int dearer_lines_first(const void *a, const void *b)
+{
+	const struct line_finding *first = a, *second = b;
+
+	return larger_first(first->cost, second->cost) ?:
+		       larger_first((double)first->parties->nr_samples,
+				    (double)second->parties->nr_samples);
+}
+
+static void list_lines(const struct estimate *estimate, struct findings *findings)
+{
+	struct walker walker = walker_of(estimate->profile);
+
+	for_each_row(line, &estimate->lines) {
+		*add_row(&findings->lines) = *line;
+		findings->sharing[line->sharing].cost += line->cost;
+		findings->sharing[line->sharing].nr_lines++;
+	}
+	sort_rows(&findings->lines, dearer_lines_first);
+	if (findings->lines.nr > MAX_LISTED_LINES)
+		findings->lines.nr = MAX_LISTED_LINES;
+	for_each_row(line, &findings->lines) {
+		for (int i = 0; i < line->nr_parties; i++) {
+			struct party *party = &line->parties[i];
+
+			party->code = site_of_frame(&walker, party->row->code).code;
+			party->allocated_at = site_of_frame(&walker, party->row->site).code;
+		}
+	}
+	free(walker.first_symbols);
+}
+
+void find_accesses(const struct estimate *estimate, struct findings *findings)
+{
+	findings->has_stalls =
+		findings->has_estimate && estimate->profile->run.rows->timer_mode != TIMER_OFF;
+	sum_stalls(estimate, findings);
+	list_lines(estimate, findings);
+	find_sharing_sites(estimate, findings);
+}

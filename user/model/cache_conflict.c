@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Hot objects of one size that the allocator's alignment piles into a few cache sets. */
+#include "model/stalls.h"
+
+/* The set is in the address's low bits only as far as paging leaves them alone. */
+#define MAX_SETS (PAGE_BYTES / LINE_BYTES)
+/* Objects that use more of the sets than this are spread about as well as chance does. */
+#define CROWDED_SHARE 0.35
+/* The last-level cache hashes addresses, so a conflict costs at most a load from this span. */
+#define HASHED_FROM_BYTES (4 << 20)
+
+static int by_object(const void *a, const void *b)
+{
+	return compare_integers(((const struct stall *)a)->row->object,
+				((const struct stall *)b)->row->object);
+}
+
+/* From the chance that two objects' sampled lines share a set. 1 if there are too few to tell. */
+static double share_of_sets(const struct calibration_row *costs, struct stalls rest)
+{
+	size_t nr_sets = (size_t)clamp(costs->l1_sets, 1, MAX_SETS);
+	double counts[MAX_SETS] = { 0 }, nr = 0, pairs = 0;
+
+	sort_rows(&rest, by_object);
+	while (rest.nr) {
+		struct stalls object = next_group(&rest, by_object);
+
+		if (!on_heap(object.rows))
+			continue;
+		pairs += counts[object.rows->row->address / LINE_BYTES % nr_sets]++;
+		nr++;
+	}
+	if (nr <= costs->l1_ways || !pairs)
+		return 1;
+	return fmin(1, nr * (nr - 1) / 2 / pairs / (double)nr_sets);
+}
+
+/* The program asked for the alignment, and every allocator would have given it. */
+static bool asked_for_alignment(const struct process_account *process, int64_t size)
+{
+	return process->aligned_calls[size_class_of(size)] >
+	       process->allocations[size_class_of(size)] / 2;
+}
+
+void find_cache_conflict(const struct estimate *estimate, struct process_account *process)
+{
+	struct stalls rest = process->stalls;
+
+	sort_rows(&rest, by_object_size);
+	while (rest.nr) {
+		struct stalls alike = next_group(&rest, by_object_size);
+		int64_t size = alike.rows->row->object_size;
+		double share = share_of_sets(estimate->costs, alike);
+		struct footprint spread, piled;
+
+		if (size == NONE || share > CROWDED_SHARE || asked_for_alignment(process, size))
+			continue;
+		piled = spread = footprint_of(estimate, alike);
+		piled.lines = clamp(spread.lines / share, spread.lines,
+				    fmax(spread.lines, (double)HASHED_FROM_BYTES / LINE_BYTES));
+		/* These take more of the cache than their number says. */
+		process->footprint.lines = fmax(process->footprint.lines, piled.lines);
+		for_each_row(stall, &alike)
+			if (on_heap(stall))
+				blame(stall, CAUSE_CACHE_CONFLICT,
+				      (1 -
+				       ratio(load_ns(estimate, spread), load_ns(estimate, piled))) *
+					      BY_SCENARIO(estimate, 0.5, 1, 1));
+	}
+}

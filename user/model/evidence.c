@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Chooses the samples that place each finding in the program, and how much each one counts. */
+#include "model/sites.h"
+
+struct evidence {
+	TABLE_OF(struct weighted_frame) sites;
+	TABLE_OF(struct weighted_frame) stalls;
+};
+
+/* Without samples of its own, a cause inside calls is placed by the calls. */
+static enum sample_kind sample_kind_for(const struct profile *profile, enum cause cause)
+{
+	static const enum sample_kind kinds[NR_CAUSES] = {
+		[CAUSE_LOCK_WAIT] = SAMPLE_LOCK,
+		[CAUSE_SYSCALLS] = SAMPLE_SYSCALL,
+		[CAUSE_REFAULTS] = SAMPLE_REFAULT,
+	};
+
+	for_each_row(sample, &profile->samples)
+		if (sample->kind == kinds[cause])
+			return kinds[cause];
+	return cause == CAUSE_REFAULTS ? SAMPLE_REFAULT : SAMPLE_CALL;
+}
+
+/* How much of what a thread would save, the run would. */
+static double criticality(const struct account *thread)
+{
+	return ratio(thread->critical_ns, total_excess_ns(thread));
+}
+
+static void add_samples(const struct estimate *estimate, enum cause cause,
+			struct evidence *evidence)
+{
+	enum sample_kind kind = sample_kind_for(estimate->profile, cause);
+
+	for_each_row(sample, &estimate->profile->samples) {
+		const struct account *thread = &estimate->threads.rows[sample->thread];
+		/* A block may fault in any thread, whichever allocated it. */
+		double relevance = kind == SAMPLE_REFAULT ?
+					   process_of(estimate, thread)->refaults > 0 :
+					   criticality(thread);
+
+		if (sample->kind == kind)
+			push_row(&evidence->sites, sample->frame, sample->weight * relevance);
+	}
+}
+
+static void add_access(struct evidence *evidence, const struct access_row *row, double weight)
+{
+	push_row(&evidence->sites, row->site, weight);
+	push_row(&evidence->stalls, row->code, weight);
+}
+
+static void rank_evidence(const struct profile *profile, struct evidence *evidence,
+			  struct sites *sites, struct sites *stalls)
+{
+	struct walker walker = walker_of(profile);
+
+	rank_sites(&walker, evidence->sites.rows, evidence->sites.nr, sites);
+	rank_sites(&walker, evidence->stalls.rows, evidence->stalls.nr, stalls);
+	free(walker.first_symbols);
+	free(evidence->sites.rows);
+	free(evidence->stalls.rows);
+}
+
+void find_cause_sites(const struct estimate *estimate, struct cause_finding *cause)
+{
+	struct evidence evidence = { 0 };
+
+	if (cause->id < CAUSE_FALSE_SHARING)
+		add_samples(estimate, cause->id, &evidence);
+	for_each_row(stall, &estimate->stalls)
+		if (stall->blamed_ns > 0 && stall->cause == cause->id)
+			add_access(
+				&evidence, stall->row,
+				stall->blamed_ns *
+					criticality(&estimate->threads.rows[stall->row->thread]));
+	rank_evidence(estimate->profile, &evidence, &cause->sites, &cause->stalls);
+}
+
+void find_sharing_sites(const struct estimate *estimate, struct findings *findings)
+{
+	for (int sharing = SHARING_TRUE; sharing <= SHARING_PROGRAM; sharing++) {
+		struct evidence evidence = { 0 };
+
+		for_each_row(line, &estimate->lines)
+			for (int i = 0; i < line->nr_parties && (int)line->sharing == sharing; i++)
+				add_access(&evidence, line->parties[i].row,
+					   (double)line->parties[i].nr_samples);
+		rank_evidence(estimate->profile, &evidence, &findings->sharing[sharing].sites,
+			      &findings->sharing[sharing].stalls);
+	}
+}

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds the cache lines that threads fight over, and says whose fault each is.
+ * It is the allocator's only if the threads use different objects that different
+ * threads allocated.
+ */
+#include "model/stalls.h"
+
+/* One or two changes of hands are a block being passed on. */
+#define MIN_HANDOVERS 3
+/* Samples this many periods apart may still be of threads that ran at once. */
+#define CONCURRENT_PERIODS 50
+
+/* Both kinds of sample may be present. Either can show that the line moves between cores. */
+static bool is_contended(struct stalls line)
+{
+	const struct access_row *last = NULL;
+	int nr_handovers = 0;
+	bool written = false, moved = false;
+
+	for_each_row(stall, &line) {
+		const struct access_row *row = stall->row;
+
+		written |= row->written_bytes != 0;
+		moved |= row->events[EVENT_HITM] > 0;
+		if (row->cpu == NONE)
+			continue;
+		nr_handovers +=
+			last && last->thread != row->thread && last->cpu != row->cpu &&
+			(double)(row->time_ns - last->time_ns) < CONCURRENT_PERIODS * row->ns;
+		last = row;
+	}
+	return moved || (written && nr_handovers >= MIN_HANDOVERS);
+}
+
+static struct party *party_of(struct line_finding *line, const struct access_row *row)
+{
+	for (int i = 0; i < line->nr_parties; i++)
+		if (line->parties[i].row->thread == row->thread &&
+		    line->parties[i].row->object == row->object)
+			return &line->parties[i];
+	if (line->nr_parties == MAX_PARTIES)
+		return NULL;
+	line->parties[line->nr_parties] = (struct party){ .row = row };
+	for (int event = 0; event < NR_EVENTS; event++)
+		line->parties[line->nr_parties].events[event] = NONE;
+	return &line->parties[line->nr_parties++];
+}
+
+static void join(struct party *party, const struct access_row *row)
+{
+	if (!party)
+		return;
+	party->read_bytes |= row->read_bytes;
+	party->written_bytes |= row->written_bytes;
+	party->nr_samples = saturating_add(party->nr_samples, row->nr_samples ?: 1);
+	for (int event = 0; event < NR_EVENTS; event++)
+		if (row->events[event] != NONE)
+			party->events[event] = saturating_add(
+				party->events[event] == NONE ? 0 : party->events[event],
+				row->events[event]);
+}
+
+/* An allocator keeps a block that a thread frees for that thread, whoever it came from. */
+static bool frees_others_blocks(const struct estimate *estimate, const struct access_row *row)
+{
+	const struct account *thread = &estimate->threads.rows[row->thread];
+
+	return row->object_size != NONE &&
+	       thread->remote_classes >> size_class_of(row->object_size) & 1;
+}
+
+static enum sharing conflict_between(const struct estimate *estimate, const struct party *first,
+				     const struct party *second)
+{
+	const struct access_row *a = first->row, *b = second->row;
+
+	if (a->thread == b->thread || !(first->written_bytes | second->written_bytes))
+		return SHARING_NONE;
+	if (first->written_bytes & (second->written_bytes | second->read_bytes) ||
+	    second->written_bytes & first->read_bytes)
+		return SHARING_TRUE;
+	/* Freed between the sample and the look at the map. */
+	if ((a->object == NONE) != (b->object == NONE))
+		return SHARING_NONE;
+	if (a->object == b->object || a->owner == b->owner || a->owner == NONE || b->owner == NONE)
+		return SHARING_PROGRAM;
+	return frees_others_blocks(estimate, a) || frees_others_blocks(estimate, b) ?
+		       SHARING_PASSIVE :
+		       SHARING_ACTIVE;
+}
+
+/* The conflict with the most samples on its weaker side. Ties go against the program. */
+static enum sharing classify(const struct estimate *estimate, const struct line_finding *line)
+{
+	enum sharing worst = SHARING_NONE;
+	double weights[NR_SHARINGS] = { 0 };
+
+	for (int i = 0; i < line->nr_parties; i++)
+		for (int j = 0; j < i; j++)
+			weights[conflict_between(estimate, &line->parties[i], &line->parties[j])] +=
+				fmin((double)line->parties[i].nr_samples,
+				     (double)line->parties[j].nr_samples);
+	weights[SHARING_NONE] = 0;
+	for (int sharing = SHARING_TRUE; sharing < NR_SHARINGS; sharing++)
+		if (weights[sharing] > weights[worst])
+			worst = sharing;
+	return worst;
+}
+
+/* What the instruction would still cost with the line to itself. */
+static double avoidable(const struct estimate *estimate, const struct access_row *row)
+{
+	const struct calibration_row *costs = estimate->costs;
+	/* A store buffer absorbs most of a plain store's wait. */
+	double slowdown = row->locked || !row->written_bytes ?
+				  ratio(costs->shared_atomic_ns, costs->atomic_ns) :
+				  ratio(costs->shared_store_ns, costs->store_ns);
+
+	/* Lines move several times faster between some cores than between others. */
+	return 1 - 1 / (1 + fmax(0, slowdown - 1) * BY_SCENARIO(estimate, 0.3, 1, 3));
+}
+
+static bool is_concurrent(struct stalls line, const struct stall *stall, int step)
+{
+	const struct access_row *row = stall->row;
+
+	for (ptrdiff_t i = stall - line.rows; i >= 0 && i < (ptrdiff_t)line.nr; i += step) {
+		const struct access_row *other = line.rows[i].row;
+
+		if (fabs((double)other->time_ns - (double)row->time_ns) >
+			    CONCURRENT_PERIODS * row->ns ||
+		    labs(i - (stall - line.rows)) > CONCURRENT_PERIODS)
+			break;
+		if (other->thread != row->thread && other->cpu != NONE)
+			return true;
+	}
+	return false;
+}
+
+static void judge_line(struct estimate *estimate, struct stalls stalls)
+{
+	struct line_finding line = { .address = stalls.rows->row->address & -(int64_t)LINE_BYTES };
+
+	for_each_row(stall, &stalls)
+		if (stall->row->read_bytes | stall->row->written_bytes && !stall->row->in_allocator)
+			join(party_of(&line, stall->row), stall->row);
+	line.sharing = classify(estimate, &line);
+	if (!line.sharing)
+		return;
+	for_each_row(stall, &stalls) {
+		if (stall->row->in_allocator ||
+		    !(is_concurrent(stalls, stall, -1) || is_concurrent(stalls, stall, 1)))
+			continue;
+		stall->ns *= avoidable(estimate, stall->row);
+		if (line.sharing >= SHARING_ACTIVE)
+			blame(stall, CAUSE_FALSE_SHARING, 1);
+		stall->sharing = line.sharing;
+		line.cost += stall->ns * share_of_run(estimate, stall->row->thread);
+	}
+	*add_row(&estimate->lines) = line;
+}
+
+void find_false_sharing(struct estimate *estimate, struct process_account *process)
+{
+	struct stalls rest = process->stalls;
+
+	sort_rows(&rest, by_line_and_time);
+	while (rest.nr) {
+		struct stalls line = next_group(&rest, by_line);
+
+		if (is_contended(line))
+			judge_line(estimate, line);
+	}
+}
+
+const char *false_sharing_gap(const struct estimate *estimate)
+{
+	if (estimate->lines.nr && !estimate->costs->shared_atomic_ns)
+		return "no second CPU was free when memperf calibrated; try again in ten minutes";
+	return NULL;
+}

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tells the access samples that waited for memory from those that merely follow a load. */
+#include "model/stalls.h"
+
+/* Any instruction gets a sample now and then. One that stalls gets more than this. */
+#define BACKGROUND_SAMPLES 1
+/* A line with this many samples, and this many times the mean, stays in the cache. */
+#define HOT_LINE_SAMPLES 3
+#define HOT_LINE_FACTOR 4
+
+int by_line(const void *a, const void *b)
+{
+	return compare_integers(((const struct stall *)a)->row->address / LINE_BYTES,
+				((const struct stall *)b)->row->address / LINE_BYTES);
+}
+
+static int by_page(const void *a, const void *b)
+{
+	return compare_integers(((const struct stall *)a)->row->address / PAGE_BYTES,
+				((const struct stall *)b)->row->address / PAGE_BYTES);
+}
+
+int by_line_and_time(const void *a, const void *b)
+{
+	return by_line(a, b) ?:
+			       compare_integers(((const struct stall *)a)->row->time_ns,
+						((const struct stall *)b)->row->time_ns);
+}
+
+int by_code(const void *a, const void *b)
+{
+	return compare_integers(((const struct stall *)a)->row->code,
+				((const struct stall *)b)->row->code);
+}
+
+int by_object_size(const void *a, const void *b)
+{
+	return compare_integers(((const struct stall *)a)->row->object_size,
+				((const struct stall *)b)->row->object_size);
+}
+
+struct stalls next_group(struct stalls *rest, stall_order *order)
+{
+	struct stalls group = { rest->rows, 0 };
+
+	while (group.nr < rest->nr && !order(group.rows, &group.rows[group.nr]))
+		group.nr++;
+	if (group.nr)
+		*rest = (struct stalls){ rest->rows + group.nr, rest->nr - group.nr };
+	return group;
+}
+
+double stalled_ns(struct stalls stalls)
+{
+	double sum = 0;
+
+	for_each_row(stall, &stalls)
+		sum += stall->ns;
+	return sum;
+}
+
+/* Chao's estimator: those seen once and those seen twice tell how many were not seen. */
+static double count_distinct(const struct estimate *estimate, struct stalls rest,
+			     stall_order *order)
+{
+	double seen = 0, once = 0, twice = 0;
+
+	while (rest.nr) {
+		size_t nr = next_group(&rest, order).nr;
+
+		seen++;
+		once += nr == 1;
+		twice += nr == 2;
+	}
+	/* With none seen twice, it is only a lower limit. */
+	return seen +
+	       once * fmax(0, once - 1) / (2 * (twice + BY_SCENARIO(estimate, 1, 0.25, 0.05)));
+}
+
+/* Leaves @stalls in order of address. */
+struct footprint footprint_of(const struct estimate *estimate, struct stalls stalls)
+{
+	struct footprint footprint;
+
+	sort_rows(&stalls, by_line_and_time);
+	footprint.pages = count_distinct(estimate, stalls, by_page);
+	footprint.lines = fmin(count_distinct(estimate, stalls, by_line),
+			       footprint.pages * PAGE_BYTES / LINE_BYTES);
+	return footprint;
+}
+
+void blame(struct stall *stall, enum cause cause, double avoidable)
+{
+	double ns = stall->ns * clamp(avoidable, 0, 1);
+
+	if (stall->sharing || ns <= stall->blamed_ns)
+		return;
+	stall->cause = cause;
+	stall->blamed_ns = ns;
+}
+
+static void discount_hits(const struct estimate *estimate, struct process_account *process)
+{
+	struct stalls rest = process->stalls;
+	double resident_pages = or_zero(process->row->peak_resident_bytes) / PAGE_BYTES;
+	struct footprint *footprint = &process->footprint;
+	double hot_from;
+
+	*footprint = footprint_of(estimate, rest);
+	footprint->pages = fmin(footprint->pages, resident_pages);
+	footprint->lines = fmin(footprint->lines, footprint->pages * PAGE_BYTES / LINE_BYTES);
+	hot_from = HOT_LINE_SAMPLES + HOT_LINE_FACTOR * ratio((double)rest.nr, footprint->lines);
+	while (rest.nr) {
+		struct stalls line = next_group(&rest, by_line);
+
+		for_each_row(stall, &line)
+			if ((double)line.nr >= hot_from && !stall->sharing)
+				stall->ns = 0;
+	}
+
+	rest = process->stalls;
+	sort_rows(&rest, by_code);
+	while (rest.nr) {
+		struct stalls code = next_group(&rest, by_code);
+
+		for_each_row(stall, &code)
+			if (!stall->sharing)
+				stall->ns *= 1 - BACKGROUND_SAMPLES / (double)code.nr;
+	}
+}
+
+static void charge_threads(struct estimate *estimate, const struct process_account *process)
+{
+	double missed = 1 - ratio(cache_ns(estimate, 0), load_ns(estimate, process->footprint));
+
+	for_each_row(stall, &process->stalls) {
+		struct account *thread = &estimate->threads.rows[stall->row->thread];
+
+		if (!stall->sharing)
+			stall->ns *= missed;
+		if (stall->row->in_allocator)
+			thread->inside_stall_ns += stall->ns;
+		stall->blamed_ns = fmin(stall->blamed_ns, stall->ns);
+		thread->excess_ns[stall->cause] += wall_time(thread, stall->blamed_ns);
+	}
+}
+
+static void add_stall(struct estimate *estimate, const struct access_row *row)
+{
+	const struct account *thread = &estimate->threads.rows[row->thread];
+	double sampled_ns = (double)thread->row->timer_samples *
+			    (double)estimate->profile->run.rows->timer_period_ns;
+
+	/* The timer also runs while the hypervisor has the CPU. */
+	push_row(&estimate->stalls, .row = row, .process = thread->row->process,
+		 .ns = row->ns * fmin(1, ratio(or_zero(thread->row->cpu_ns), sampled_ns)));
+}
+
+static int by_process(const void *a, const void *b)
+{
+	return compare_integers(((const struct stall *)a)->process,
+				((const struct stall *)b)->process);
+}
+
+void find_stalls(struct estimate *estimate)
+{
+	struct stalls rest;
+
+	for_each_row(row, &estimate->profile->accesses)
+		add_stall(estimate, row);
+	for_each_row(row, &estimate->profile->lines)
+		add_stall(estimate, row);
+	sort_rows(&estimate->stalls, by_process);
+
+	for (rest = (struct stalls){ estimate->stalls.rows, estimate->stalls.nr }; rest.nr;) {
+		struct stalls own = next_group(&rest, by_process);
+		struct process_account *process = &estimate->processes.rows[own.rows->process];
+
+		/* A row that sums many processes mixes their addresses. */
+		if (process->row->pid == NONE)
+			continue;
+		process->stalls = own;
+		find_false_sharing(estimate, process);
+		/* Only the timer's samples are spread evenly over time. */
+		process->stalls.nr = 0;
+		for_each_row(stall, &own) {
+			struct stall moved = *stall;
+
+			if (stall->row->cpu == NONE)
+				continue;
+			*stall = own.rows[process->stalls.nr];
+			own.rows[process->stalls.nr++] = moved;
+		}
+		discount_hits(estimate, process);
+		find_cache_conflict(estimate, process);
+		find_scattering(estimate, process);
+		find_dilution(estimate, process);
+		charge_threads(estimate, process);
+	}
+}

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds the data address behind a timer sample, from the code and the registers. */
+#include <Zydis/Zydis.h>
+
+#include "record/decode.h"
+
+#define NO_REGISTER (-1)
+/* How far back to look for the load of an access's pointer. */
+#define MAX_SOURCE_DISTANCE 4
+
+struct instruction {
+	ZydisDecodedInstruction head;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	uint64_t ip;
+};
+
+/* Where each instruction of a window starts, and where the last ends. */
+struct boundaries {
+	ZydisDecoder decoder;
+	const struct code_window *code;
+	uint8_t offsets[CODE_WINDOW_BYTES];
+	int nr;
+};
+
+static bool ends_at_sample(struct boundaries *boundaries, size_t offset)
+{
+	const struct code_window *code = boundaries->code;
+	ZydisDecodedInstruction head;
+
+	for (boundaries->nr = 0; offset < code->size; offset += head.length) {
+		if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&boundaries->decoder, NULL,
+							      code->bytes + offset,
+							      code->size - offset, &head)))
+			return false;
+		boundaries->offsets[boundaries->nr++] = offset;
+	}
+	return boundaries->nr;
+}
+
+/* Takes the last instruction off. */
+static bool pop(struct boundaries *boundaries, struct instruction *instruction)
+{
+	const struct code_window *code = boundaries->code;
+	size_t offset;
+
+	if (!boundaries->nr)
+		return false;
+	offset = boundaries->offsets[--boundaries->nr];
+	instruction->ip = code->ip - code->size + offset;
+	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&boundaries->decoder, code->bytes + offset,
+						   code->size - offset, &instruction->head,
+						   instruction->operands));
+}
+
+static int register_number(ZydisRegister name)
+{
+	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+
+	return whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15 ?
+		       (int)(whole - ZYDIS_REGISTER_RAX) :
+		       NO_REGISTER;
+}
+
+static const ZydisDecodedOperand *memory_operand(const struct instruction *instruction)
+{
+	ZydisInstructionCategory category = instruction->head.meta.category;
+
+	/* After a call or a jump, the sample came from elsewhere. */
+	if (category == ZYDIS_CATEGORY_NOP || category == ZYDIS_CATEGORY_WIDENOP ||
+	    category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_UNCOND_BR)
+		return NULL;
+	for (int i = 0; i < instruction->head.operand_count_visible; i++) {
+		const ZydisDecodedOperand *operand = &instruction->operands[i];
+
+		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    operand->mem.type == ZYDIS_MEMOP_TYPE_MEM &&
+		    operand->mem.segment != ZYDIS_REGISTER_FS &&
+		    operand->mem.segment != ZYDIS_REGISTER_GS &&
+		    operand->mem.base != ZYDIS_REGISTER_RSP)
+			return operand;
+	}
+	return NULL;
+}
+
+static bool overwrites(const struct instruction *instruction, ZydisRegister name)
+{
+	for (int i = 0; i < instruction->head.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &instruction->operands[i];
+
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
+		    register_number(name) != NO_REGISTER &&
+		    register_number(operand->reg.value) == register_number(name))
+			return true;
+	}
+	return false;
+}
+
+static uint64_t value_of(const uint64_t *registers, ZydisRegister name)
+{
+	return register_number(name) == NO_REGISTER ? 0 : registers[register_number(name)];
+}
+
+static uint64_t address_of(const struct instruction *instruction,
+			   const ZydisDecodedOperand *operand, const uint64_t *registers)
+{
+	uint64_t base = operand->mem.base == ZYDIS_REGISTER_RIP ?
+				instruction->ip + instruction->head.length :
+				value_of(registers, operand->mem.base);
+	uint64_t address = base + value_of(registers, operand->mem.index) * operand->mem.scale +
+			   operand->mem.disp.value;
+
+	return instruction->head.address_width == 32 ? (uint32_t)address : address;
+}
+
+/* What can still be told of a load that has overwritten a register of its own address. */
+static enum decoding approximate(const struct instruction *instruction,
+				 const ZydisDecodedOperand *operand, const uint64_t *registers,
+				 struct decoded_access *access)
+{
+	bool loads_pointer =
+		instruction->head.mnemonic == ZYDIS_MNEMONIC_MOV && operand->size == 64;
+
+	access->width = 0;
+	if (overwrites(instruction, operand->mem.base) && !loads_pointer)
+		return DECODED_ADDRESS_LOST;
+	access->address =
+		value_of(registers, operand->mem.base) ?: (uint64_t)operand->mem.disp.value;
+	return DECODED_ACCESS;
+}
+
+/* A loop's index may have moved on a step, which still leads to the right array. */
+static uint64_t find_source(struct boundaries *boundaries, ZydisRegister pointer,
+			    const uint64_t *registers)
+{
+	struct instruction earlier;
+
+	for (int distance = 0; distance < MAX_SOURCE_DISTANCE && pop(boundaries, &earlier);
+	     distance++) {
+		const ZydisDecodedOperand *operand = memory_operand(&earlier);
+
+		if (!overwrites(&earlier, pointer))
+			continue;
+		if (!operand || overwrites(&earlier, operand->mem.base) ||
+		    overwrites(&earlier, operand->mem.index))
+			break;
+		return address_of(&earlier, operand, registers);
+	}
+	return 0;
+}
+
+/* A comparison and its branch run as one. */
+static bool pop_stalled(struct boundaries *boundaries, struct instruction *last)
+{
+	if (!pop(boundaries, last))
+		return false;
+	if (last->head.meta.category != ZYDIS_CATEGORY_COND_BR)
+		return true;
+	return pop(boundaries, last) && (last->head.mnemonic == ZYDIS_MNEMONIC_CMP ||
+					 last->head.mnemonic == ZYDIS_MNEMONIC_TEST);
+}
+
+enum decoding decode_last_access(const struct code_window *code,
+				 const uint64_t registers[static NR_REGISTERS],
+				 struct decoded_access *access)
+{
+	struct boundaries boundaries = { .code = code };
+	const ZydisDecodedOperand *operand;
+	struct instruction last;
+	size_t start = 0;
+
+	ZydisDecoderInit(&boundaries.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	while (!ends_at_sample(&boundaries, start))
+		if (++start == ZYDIS_MAX_INSTRUCTION_LENGTH)
+			return DECODED_NOTHING;
+	operand = pop_stalled(&boundaries, &last) ? memory_operand(&last) : NULL;
+	if (!operand)
+		return DECODED_NO_ACCESS;
+
+	*access = (struct decoded_access){
+		.ip = last.ip,
+		.address = address_of(&last, operand, registers),
+		.width = operand->size / 8,
+		.writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
+		.locked = last.head.attributes & ZYDIS_ATTRIB_HAS_LOCK ||
+			  last.head.mnemonic == ZYDIS_MNEMONIC_XCHG,
+		.source = find_source(&boundaries, operand->mem.base, registers),
+	};
+	if (overwrites(&last, operand->mem.base) || overwrites(&last, operand->mem.index))
+		return approximate(&last, operand, registers, access);
+	return DECODED_ACCESS;
+}

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reads a running process's object map, trusting none of it. */
+#include <sys/uio.h>
+
+#include "record/heap.h"
+
+/* The contexts are in the segment, which is at hand. No process has this address. */
+#define CONTEXTS_ADDRESS (1ULL << 63)
+#define WINDOW_ENTRIES (PAGE_BYTES >> MEMPERF_ENTRY_SHIFT)
+
+bool read_process(pid_t pid, void *to, uint64_t from, size_t size)
+{
+	return process_vm_readv(pid, &(struct iovec){ to, size }, 1,
+				&(struct iovec){ (void *)from, size }, 1, 0) == (ssize_t)size;
+}
+
+static bool read_map(void *target, void *to, __u64 from, size_t size)
+{
+	const struct process *process = target;
+	uint64_t offset = from - CONTEXTS_ADDRESS;
+
+	if (offset > sizeof(process->segment->contexts) - size)
+		return read_process(process->pid, to, from, size);
+	memcpy(to, (char *)process->segment->contexts + offset, size);
+	return true;
+}
+
+struct memperf_map heap_of(struct process *process)
+{
+	return (struct memperf_map){ read_map,
+				     process,
+				     { process->image.map_directory, CONTEXTS_ADDRESS },
+				     &process->map_memo };
+}
+
+static void add_object(const struct memperf_map *map, uint64_t start, uint16_t entry,
+		       struct heap_window *window)
+{
+	struct memperf_object *object = &window->objects[window->nr];
+
+	window->ever_used |= entry != MEMPERF_ENTRY_UNUSED;
+	if (entry < MEMPERF_FIRST_CONTEXT)
+		return;
+	memperf_map_describe(map, start, entry, object);
+	if (object->size || memperf_find_large(map, start, object))
+		window->nr++;
+}
+
+/* The window is cut short at the end of a leaf. @start is a multiple of 16. */
+void heap_read_window(struct process *process, uint64_t start, struct heap_window *window)
+{
+	size_t nr = MEMPERF_NR_ENTRIES - memperf_entry_index(start);
+	uint16_t even[WINDOW_ENTRIES], odd[WINDOW_ENTRIES] = { 0 };
+	struct memperf_map map = heap_of(process);
+
+	window->nr = 0;
+	window->ever_used = false;
+	if (nr > WINDOW_ENTRIES)
+		nr = WINDOW_ENTRIES;
+	if (!memperf_map_entries(&map, start, even, nr))
+		return;
+	/* Reading what was never written would give the target page tables for it. */
+	if (process->image.unstamped_bytes)
+		memperf_map_entries(&map, start + 8, odd, nr);
+	for (size_t i = 0; i < nr; i++) {
+		add_object(&map, start + (i << MEMPERF_ENTRY_SHIFT), even[i], window);
+		add_object(&map, start + (i << MEMPERF_ENTRY_SHIFT) + 8, odd[i], window);
+	}
+}

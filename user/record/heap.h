@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads a running process's object map, trusting none of it. */
+#ifndef RECORD_HEAP_H
+#define RECORD_HEAP_H
+
+#include "memperf/object_lookup.h"
+#include "record/tasks.h"
+
+/* The process must have the agent. */
+struct memperf_map heap_of(struct process *process);
+bool read_process(pid_t pid, void *to, uint64_t from, size_t size);
+
+/* What lies in one page's worth of address space. */
+#define MAX_WINDOW_OBJECTS (PAGE_BYTES / 8)
+
+struct heap_window {
+	struct memperf_object
+		objects[MAX_WINDOW_OBJECTS]; /* the live ones that start in it, in order */
+	size_t nr;
+	bool ever_used; /* some block has started in it */
+};
+
+void heap_read_window(struct process *process, uint64_t start, struct heap_window *window);
+
+#endif

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Looks at where the allocator put an object that a thread stalled on: what
+ * shares its page, and where the objects are that the program uses along with it.
+ *
+ * A companion comes from the same call, and is in a register, next in the array
+ * that the object was reached through, or a few pointers on from it. A twin is a
+ * companion that was allocated just before or after it.
+ */
+#include "record/placement.h"
+
+/* Links come early in an object. */
+#define MAX_WORDS 8
+/* Pointers into an object, past a header, are at most this many entries from its start. */
+#define HEADER_ENTRIES 3
+/* Bounds the reads for one sample. */
+#define MAX_VISITS 24
+#define NO_STAMP 0
+
+struct relative {
+	struct memperf_object object;
+	unsigned int stamp;
+};
+
+struct search {
+	struct process *process;
+	struct memperf_map map;
+	struct access_row *row;
+	struct relative visited[MAX_VISITS]; /* the first is the object itself */
+	size_t nr;
+};
+
+static bool find_relative(const struct search *search, uint64_t pointer, struct relative *found)
+{
+	uint64_t first = (pointer & ~15ULL) - ((uint64_t)HEADER_ENTRIES << MEMPERF_ENTRY_SHIFT);
+	uint16_t entries[HEADER_ENTRIES + 2];
+
+	if (pointer % 8 || pointer < MEMPERF_LEAF_BYTES / 64 ||
+	    memperf_entry_index(first) + ARRAY_SIZE(entries) > MEMPERF_NR_ENTRIES ||
+	    !memperf_map_entries(&search->map, first, entries, ARRAY_SIZE(entries)))
+		return false;
+	for (int i = HEADER_ENTRIES; i >= 0; i--) {
+		if (entries[i] < MEMPERF_FIRST_CONTEXT)
+			continue;
+		memperf_map_describe(&search->map, first + ((uint64_t)i << MEMPERF_ENTRY_SHIFT),
+				     entries[i], &found->object);
+		found->stamp = found->object.size > search->process->image.unstamped_bytes &&
+					       memperf_is_stamp(entries[i + 1]) ?
+				       entries[i + 1] :
+				       NO_STAMP;
+		return memperf_object_holds(&found->object, pointer) && found->stamp != NO_STAMP;
+	}
+	return false;
+}
+
+static bool born_together(const struct relative *first, const struct relative *second)
+{
+	return first->object.tid == second->object.tid &&
+	       (first->stamp - second->stamp + 1) % MEMPERF_NR_STAMPS <= 2;
+}
+
+static void visit(struct search *search, uint64_t pointer)
+{
+	const struct relative *self = search->visited;
+	struct relative *other = &search->visited[search->nr];
+	struct access_row *row = search->row;
+	int64_t distance;
+
+	for (size_t i = 0; i < search->nr; i++)
+		if (memperf_object_holds(&search->visited[i].object, pointer))
+			return;
+	if (search->nr == MAX_VISITS || !find_relative(search, pointer, other))
+		return;
+	search->nr++;
+	if (other->object.context != self->object.context)
+		return;
+	row->nr_companions++;
+	distance = llabs((int64_t)other->object.start - (int64_t)self->object.start);
+	if (born_together(self, other) &&
+	    (row->twin_distance == NONE || distance < row->twin_distance))
+		row->twin_distance = distance;
+}
+
+static void visit_words(struct search *search, uint64_t address, size_t nr)
+{
+	uint64_t words[MAX_WORDS];
+
+	if (nr > MAX_WORDS)
+		nr = MAX_WORDS;
+	if (!read_process(search->process->pid, words, address, nr * sizeof(*words)))
+		return;
+	for (size_t i = 0; i < nr; i++)
+		visit(search, words[i]);
+}
+
+/* Only memory that the program is known to use is read: the line of its own last load. */
+static void find_twins(struct search *search, const struct decoded_access *access,
+		       const uint64_t *registers)
+{
+	if (access->source)
+		visit_words(search, access->source & -(uint64_t)LINE_BYTES, LINE_BYTES / 8);
+	for (int i = 0; i < NR_REGISTERS && search->row->twin_distance == NONE; i++)
+		if (i != REGISTER_SP)
+			visit(search, registers[i]);
+	for (size_t i = 0; i < search->nr && search->row->twin_distance == NONE; i++) {
+		const struct relative *relative = &search->visited[i];
+
+		if (born_together(search->visited, relative))
+			visit_words(search, relative->object.start, relative->object.size / 8);
+	}
+}
+
+static void measure_neighbours(struct process *process, const struct memperf_object *self,
+			       struct access_row *row)
+{
+	uint64_t start = self->start & ~15ULL;
+	struct heap_window window;
+
+	heap_read_window(process, start, &window);
+	row->like_bytes = row->unlike_bytes = 0;
+	for (size_t i = 0; i < window.nr; i++) {
+		const struct memperf_object *other = &window.objects[i];
+		uint64_t room = start + PAGE_BYTES - other->start;
+		/* Size classes are at most a quarter apart, and no finer than the alignment. */
+		bool like = llabs((int64_t)other->size - (int64_t)self->size) <=
+			    (int64_t)(self->size / 4 > 8 ? self->size / 4 : 8);
+
+		*(like ? &row->like_bytes : &row->unlike_bytes) +=
+			(int64_t)(other->size < room ? other->size : room);
+	}
+}
+
+void observe_placement(struct process *process, const struct memperf_object *object,
+		       const struct decoded_access *access,
+		       const uint64_t registers[static NR_REGISTERS], struct access_row *row)
+{
+	struct search search = { .process = process, .map = heap_of(process), .row = row, .nr = 1 };
+
+	measure_neighbours(process, object, row);
+	if (find_relative(&search, object->start, search.visited))
+		find_twins(&search, access, registers);
+}
