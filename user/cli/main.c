@@ -13,6 +13,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "report", cmd_report, "print the verdict on a profile, as text or JSON" },
+	{ "doctor", cmd_doctor, "say which sources work here, and how to get the others" },
 };
 
 static void usage(FILE *out)
