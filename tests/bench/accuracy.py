@@ -17,12 +17,12 @@ from runner import RunFailed, generate_inputs
 from scoring import Figure, Pair, summarise
 from suite import ALLOCATORS, SUITE, Entry
 
-# With every entry undecided, the ground truth takes 20 minutes and the profiles 8 more.
-BUDGET_SECONDS = 30
+# Most entries spend this on the fewest rounds that can decide; a full run has 30 minutes.
+BUDGET_SECONDS = 15
 REPEATS = 5
-PAIR_ROW = "{:20} {:9} {:13} {:12} {:10} {:11} {:>5} {:>6}  {}"
+PAIR_ROW = "{:20} {:9} {:13} {:12} {:11} {:14} {:>5} {:>6}  {}"
 TRUTH_ROW = "{:20} {:>6} {:>7}  " + "{:13} " * len(ALLOCATORS) + "{:9} {}"
-FIGURE_ROW = "{:42} {:14} {:10} {}"
+FIGURE_ROW = "{:42} {:14} {:13} {}"
 
 
 def print_row(row: str, *cells: object) -> None:
@@ -52,7 +52,7 @@ def print_truth(entry: Entry, rounds: list[Round], true: dict[str, Loss]) -> Non
     fastest = losses.fastest(rounds)
     seconds = statistics.median(each[fastest] for each in rounds)
     print_row(TRUTH_ROW, entry.name, len(rounds), f"{seconds:.2f} s",
-              *map(truth_cell, true.values()), "in" if entry.in_scope else "locality",
+              *map(truth_cell, true.values()), "held out" if entry.held_out else "tuning",
               " or ".join(entry.causes))
 
 
@@ -61,17 +61,19 @@ def print_pair(pair: Pair) -> None:
     agreeing = sum(finding.verdict == first.verdict for finding in pair.findings)
     verdict = first.verdict + (f" {agreeing}/{len(pair.findings)}" if pair.findings[1:] else "")
     error = "-" if first.lost is None else f"{round(100 * (first.lost - pair.truth.lost)):+}"
-    ratio = statistics.median(finding.time_ratio for finding in pair.findings)
-    notes = {"MISSED": pair.missed, "ACCUSED": pair.accused, "locality": not pair.entry.in_scope}
+    ratios = [each.time_ratio for each in pair.findings if each.time_ratio is not None]
+    notes = {"MISSED": pair.missed, "ACCUSED": pair.accused, "CAUSE": pair.wrong_cause,
+             "KIND": pair.wrong_kind, "FAULT": pair.wrong_faults, "held out": pair.entry.held_out}
     print_row(PAIR_ROW, pair.entry.name, pair.allocator, truth_cell(pair.truth),
               with_range(first.lost, first.low, first.high), verdict,
               first.top_cause if first.top_cause and first.verdict != "fine" else "-", error,
-              f"{ratio:.2f}x", " ".join(note for note, applies in notes.items() if applies))
+              f"{statistics.median(ratios):.2f}x" if ratios else "-",
+              " ".join(note for note, applies in notes.items() if applies))
 
 
-def print_figures(figures: list[Figure]) -> None:
+def print_figures(title: str, figures: list[Figure]) -> None:
     print()
-    print_row(FIGURE_ROW, "", "measured", "target", "")
+    print_row(FIGURE_ROW, title, "measured", "target", "")
     for figure in figures:
         print_row(FIGURE_ROW, figure.label, figure.measured, figure.target,
                   "MISSED" if figure.missed else "")
@@ -99,10 +101,23 @@ class Benchmark:
             raise RunFailed("no ground truth is cached: run without --rescore")
         return rounds
 
+    def repeats(self, entry: Entry) -> int:
+        return self.options.repeats or (REPEATS if entry.repeated else 1)
+
+    def score(self) -> bool:
+        """Prints the figures of each set that ran. True if no target is missed in either."""
+        met = True
+        for title, held_out in ("TUNING SET", False), ("HELD OUT", True):
+            if pairs := [pair for pair in self.pairs if pair.entry.held_out == held_out]:
+                figures = summarise(pairs)
+                print_figures(title, figures)
+                met &= not any(figure.missed for figure in figures)
+        return met
+
     def run_pair(self, entry: Entry, allocator: str, loss: Loss) -> None:
         try:
             if not self.options.rescore:
-                repeats = self.options.repeats if allocator == "glibc" else 1
+                repeats = self.repeats(entry) if allocator == "glibc" else 1
                 profiles.record(entry, allocator, repeats, self.options.source)
             pair = Pair(entry, allocator, loss, profiles.findings(entry, allocator))
         except RunFailed as error:
@@ -128,21 +143,19 @@ class Benchmark:
     def run(self, entries: list[Entry]) -> bool:
         """True if nothing failed and every target that was measured is met."""
         if self.options.truth_only:
-            print_row(TRUTH_ROW, "entry", "rounds", "fastest", *ALLOCATORS, "scope", "known cause")
+            print_row(TRUTH_ROW, "entry", "rounds", "fastest", *ALLOCATORS, "set", "known cause")
         else:
             print_row(PAIR_ROW, "entry", "allocator", "truth", "lost", "verdict", "top cause",
                       "error", "time", "")
         for entry in entries:
             self.run_entry(entry)
-        figures = [] if self.options.truth_only else summarise(self.pairs)
-        if figures:
-            print_figures(figures)
+        met = self.score()
         print(f"\nundecided (?), neither clearly above nor below {losses.THRESHOLD:.0%}: "
               f"{len(self.undecided)}")
         print_names(self.undecided)
         print(f"failed, and in none of the figures: {len(self.failed)}")
         print_names(self.failed)
-        return not self.failed and not any(figure.missed for figure in figures)
+        return met and not self.failed
 
 
 def positive(text: str) -> int:
@@ -156,19 +169,23 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, epilog="entries: " + " ".join(known))
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help="the entries to run (default: all)")
+    add("--tuning", action="store_true", help="leave out the entries that are held out")
     add("--truth-only", action="store_true", help="print the ground truth; profile nothing")
     add("--refresh", action="store_true", help="measure the ground truth again")
     add("--rescore", action="store_true",
         help="run no entry: use the cached truth and the profiles kept from the last run")
     add("--source", default="auto", help="passed to memperf-run (default: %(default)s)")
-    add("--repeats", type=positive, default=REPEATS, metavar="N",
-        help="profiles of each entry under glibc (default: %(default)s)")
+    add("--repeats", type=positive, metavar="N",
+        help=f"profiles of each entry under glibc (default: {REPEATS} of a few, 1 of the rest)")
     add("--budget", type=positive, default=BUDGET_SECONDS, metavar="SECONDS",
         help="time an undecided entry for this long, cached rounds included "
              "(default: %(default)s)")
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in known]:
         parser.error(f"no entry is named {unknown[0]!r}; --help lists them")
+    held_out = [entry.name for entry in SUITE if entry.held_out and entry.name in options.names]
+    if options.tuning and held_out:
+        parser.error(f"{held_out[0]} is held out, so --tuning cannot run it")
     if options.refresh and options.rescore:
         parser.error("--refresh has to run the entries, and --rescore runs none")
     return options
@@ -182,6 +199,8 @@ def main() -> int:
         except RunFailed as error:
             sys.exit(f"accuracy.py: {error}")
     entries = [entry for entry in SUITE if not options.names or entry.name in options.names]
+    if options.tuning:
+        entries = [entry for entry in entries if not entry.held_out]
     return 0 if Benchmark(options).run(entries) else 1
 
 

@@ -17,6 +17,8 @@ MEMPERF = "build/memperf"
 PROFILES = ROOT / "build/bench/profiles"
 # Written last, so a directory without it holds an unfinished or failed attempt.
 TIME_RATIOS = "time_ratios.json"
+# A plain run beside every profile would add minutes, and one an entry gives a good median.
+OVERHEAD_UNDER = "glibc"
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,12 @@ class Finding:
     low: float | None
     high: float | None
     top_cause: str | None
-    # The profiled run's time over that of a plain run next to it.
-    time_ratio: float
+    # The profiled run's time over that of a plain run next to it, if there was one.
+    time_ratio: float | None
+    # Of the allocator's false sharing.
+    kind: str | None = None
+    # The ids of the program's own faults.
+    faults: tuple[str, ...] = ()
 
 
 def directory(entry: Entry, allocator: str) -> Path:
@@ -62,18 +68,24 @@ def record(entry: Entry, allocator: str, repeats: int, source: str) -> None:
     ratios = []
     for repeat in range(repeats):
         profiled = (*recorder(kept / f"{repeat}.memperf", source), *entry.argv)
+        if allocator != OVERHEAD_UNDER:
+            run(profiled, env)
+            ratios.append(None)
+            continue
         seconds = {argv: time_run(argv, env) for argv in random.sample([profiled, entry.argv], 2)}
         ratios.append(seconds[profiled] / seconds[entry.argv])
     save_json(kept / TIME_RATIOS, ratios)
 
 
-def parse_report(text: bytes, time_ratio: float) -> Finding:
+def parse_report(text: bytes, time_ratio: float | None) -> Finding:
     try:
         report = json.loads(text)
         causes = [cause["id"] for cause in report["causes"] if cause["lost"]]
+        kinds = {cause["id"]: cause.get("kind") for cause in report["causes"]}
+        faults = tuple(fault["id"] for fault in report["application"])
         return Finding(report["allocator"]["name"], report["verdict"], report["lost"],
                        report["lost_low"], report["lost_high"], causes[0] if causes else None,
-                       time_ratio)
+                       time_ratio, kinds.get("false_sharing"), faults)
     except (ValueError, KeyError, TypeError) as error:
         raise RunFailed(f"memperf's report is malformed: {error!r}") from error
 

@@ -7,11 +7,14 @@ from typing import Callable
 
 from losses import THRESHOLD, Loss
 from profiles import Finding
-from suite import Entry
+from suite import SHARING_FAULTS, Entry
 
 # The loss of a program that is slowed by 10%, which is the least that must be reported.
 MUST_REPORT = 1 - 1 / 1.10
+# The targets for the error of `lost`: over all pairs, and over those that are slowed.
 MAX_MEDIAN_ERROR = 0.07
+MAX_MEDIAN_ERROR_SLOWED = 0.05
+LARGE_ERROR = 0.15
 
 
 @dataclass(frozen=True)
@@ -37,15 +40,37 @@ class Pair:
 
     @property
     def must_be_reported(self) -> bool:
-        return self.entry.in_scope and self.truth.guilty and self.truth.lost >= MUST_REPORT
+        return self.truth.guilty and self.truth.lost >= MUST_REPORT
 
     @property
     def missed(self) -> bool:
-        return self.must_be_reported and self.verdicts != {"slowed"}
+        return self.truth.guilty and self.verdicts != {"slowed"}
 
     @property
     def accused(self) -> bool:
         return self.truth.innocent and "slowed" in self.verdicts
+
+    @property
+    def cause_is_known(self) -> bool:
+        return self.truth.guilty and bool(self.entry.causes) and self.allocator in self.entry.under
+
+    @property
+    def wrong_cause(self) -> bool:
+        return self.cause_is_known and self.first.top_cause not in self.entry.causes
+
+    @property
+    def kind_is_known(self) -> bool:
+        return self.cause_is_known and self.entry.kind is not None
+
+    @property
+    def wrong_kind(self) -> bool:
+        return self.kind_is_known and self.first.kind != self.entry.kind
+
+    @property
+    def wrong_faults(self) -> bool:
+        """Naming a fault that the program lacks is as wrong as missing one that it has."""
+        named = set(self.first.faults) & set(SHARING_FAULTS)
+        return self.entry.faults is not None and named != set(self.entry.faults)
 
     @property
     def error(self) -> float:
@@ -68,12 +93,16 @@ class Figure:
 
 
 NOT_MEASURED = "not measured"
+ALL = 100
 
 
-def tally(label: str, pairs: list[Pair], good: Callable[[Pair], bool], target: str = "") -> Figure:
+def tally(label: str, pairs: list[Pair], good: Callable[[Pair], bool], percent: int = 0) -> Figure:
+    """The target, if any, is that this percentage of the pairs be good."""
     offenders = tuple(pair.name for pair in pairs if not good(pair))
-    measured = f"{len(pairs) - len(offenders)} of {len(pairs)}" if pairs else NOT_MEASURED
-    return Figure(label, measured, target, bool(target and offenders), offenders)
+    passed = len(pairs) - len(offenders)
+    target = {0: "", ALL: "all"}.get(percent, f"at least {percent}%")
+    return Figure(label, f"{passed} of {len(pairs)}" if pairs else NOT_MEASURED, target,
+                  ALL * passed < percent * len(pairs), offenders)
 
 
 def median_error(label: str, pairs: list[Pair], limit: float | None = None) -> Figure:
@@ -85,34 +114,39 @@ def median_error(label: str, pairs: list[Pair], limit: float | None = None) -> F
 
 
 def time_ratio(pairs: list[Pair]) -> Figure:
-    ratios = [finding.time_ratio for pair in pairs for finding in pair.findings]
+    ratios = [finding.time_ratio for pair in pairs for finding in pair.findings
+              if finding.time_ratio is not None]
     return Figure("median profiled / unprofiled time",
                   f"{statistics.median(ratios):.2f}x" if ratios else NOT_MEASURED)
 
 
 def summarise(pairs: list[Pair]) -> list[Figure]:
-    in_scope = [p for p in pairs if p.entry.in_scope]
-    slowed = [p for p in pairs if p.must_be_reported]
+    slowed = [p for p in pairs if p.truth.guilty]
     return [
-        tally("slowdowns of 10% or more reported", slowed, lambda p: not p.missed, "all"),
+        tally("slowdowns above 5% reported", slowed, lambda p: not p.missed, 95),
+        tally("slowdowns of 10% or more reported", [p for p in slowed if p.must_be_reported],
+              lambda p: not p.missed, ALL),
         tally("innocent pairs not accused", [p for p in pairs if p.truth.innocent],
-              lambda p: not p.accused, "all"),
-        median_error("median error of lost", in_scope, MAX_MEDIAN_ERROR),
-        tally("repeated runs give one verdict", [p for p in in_scope if len(p.findings) > 1],
-              lambda p: len(p.verdicts) == 1, "all"),
-        # Most pairs lose nothing, so a model that always said 0 would have a good median.
-        median_error("median error, slowdowns of 10% or more", slowed),
+              lambda p: not p.accused, ALL),
+        median_error("median error, slowed pairs", slowed, MAX_MEDIAN_ERROR_SLOWED),
+        tally("slowed pairs within 15 points", slowed, lambda p: p.error <= LARGE_ERROR, 90),
+        median_error("median error, all pairs", pairs, MAX_MEDIAN_ERROR),
+        tally("truth inside the printed range", pairs,
+              lambda p: p.range_meets(p.truth.lost, p.truth.lost), 80),
+        tally("known cause named first", [p for p in pairs if p.cause_is_known],
+              lambda p: not p.wrong_cause, ALL),
+        tally("false sharing of the right kind", [p for p in pairs if p.kind_is_known],
+              lambda p: not p.wrong_kind, ALL),
+        tally("program's own sharing named rightly",
+              [p for p in pairs if p.entry.faults is not None], lambda p: not p.wrong_faults, ALL),
+        tally("repeated runs give one verdict", [p for p in pairs if len(p.findings) > 1],
+              lambda p: len(p.verdicts) == 1, ALL),
         # On a noisy machine many innocent pairs stay undecided, and the target leaves them out.
         tally("undecided under 5% and not accused",
               [p for p in pairs if p.truth.lost < THRESHOLD and not p.truth.innocent],
               lambda p: "slowed" not in p.verdicts),
-        tally("truth inside the printed range", in_scope,
-              lambda p: p.range_meets(p.truth.lost, p.truth.lost)),
-        tally("truth's interval meets the printed range", in_scope,
+        tally("truth's interval meets the printed range", pairs,
               lambda p: p.range_meets(p.truth.low, p.truth.high)),
-        tally("known cause named first",
-              [p for p in slowed if p.allocator == "glibc" and p.entry.causes],
-              lambda p: p.first.top_cause in p.entry.causes),
         tally("pairs with no unknown verdict", pairs, lambda p: "unknown" not in p.verdicts),
         tally("allocator named correctly", pairs, lambda p: p.first.allocator == p.allocator),
         time_ratio(pairs),

@@ -20,16 +20,26 @@ ALLOCATORS = {
     "tcmalloc": "/usr/lib/x86_64-linux-gnu/libtcmalloc_minimal.so.4",
     "mimalloc": "/usr/lib/x86_64-linux-gnu/libmimalloc.so.2",
 }
+GLIBC = ("glibc",)
+SHARING_FAULTS = ("true_sharing", "false_sharing")
 
 
 @dataclass(frozen=True)
 class Entry:
     name: str
     argv: tuple[str, ...]
-    # The main cause of the loss under glibc, if known; two where either is a right answer.
+    # The main cause of the loss, if known; two where either is a right answer.
     causes: tuple[str, ...] = ()
-    # False where the loss is mainly locality, which the four management causes leave out.
-    in_scope: bool = True
+    # The allocators for which that is known: another may be slowed too, for some other reason.
+    under: tuple[str, ...] = tuple(ALLOCATORS)
+    # Where the cause is false sharing: "active" or "passive".
+    kind: str | None = None
+    # Which of SHARING_FAULTS the program itself has, under any allocator. None if not known.
+    faults: tuple[str, ...] | None = None
+    # Kept out of sight while the model is tuned, to show how it does on new programs.
+    held_out: bool = False
+    # Profiled several times, to see whether the verdicts agree.
+    repeated: bool = False
     env: dict[str, str] = field(default_factory=dict)
     # Files that it runs or reads and that argv does not name.
     uses: tuple[str, ...] = ()
@@ -44,35 +54,54 @@ def program(name: str, command: str, *causes: str, **details) -> Entry:
 
 
 GUILTY_WORKLOADS = [
-    workload("small_churn", "slow_calls"),
-    workload("cxx_strings", "slow_calls"),
-    workload("medium_churn", "slow_calls"),
-    workload("big_buffers", "refaults"),
-    workload("heap_sawtooth", "refaults"),
-    workload("calloc_tables", "refaults"),
-    workload("sparse_blocks", "syscalls"),
-    workload("realloc_growth", "refaults"),
+    workload("small_churn", "slow_calls", repeated=True),
+    workload("cxx_strings", "slow_calls", held_out=True),
+    workload("medium_churn", "slow_calls", held_out=True),
+    workload("big_buffers", "refaults", under=GLIBC),
+    workload("heap_sawtooth", "refaults", under=GLIBC),
+    workload("calloc_tables", "refaults", under=GLIBC, held_out=True),
+    workload("sparse_blocks", "syscalls", under=GLIBC),
+    workload("realloc_growth", "refaults", under=GLIBC),
     workload("producer_consumer", "lock_wait", "slow_calls"),
-    workload("arena_contention", "lock_wait", env={"MALLOC_ARENA_MAX": "1"}),
+    workload("arena_contention", "lock_wait", under=GLIBC, env={"MALLOC_ARENA_MAX": "1"}),
     workload("fork_join", "slow_calls"),
     workload("worker_joined", "slow_calls"),
-    workload("worker_polled", "refaults"),
+    workload("worker_polled", "refaults", under=GLIBC, held_out=True),
     workload("children_in_turn", "refaults", "slow_calls",
              uses=tuple(f"{WORKLOADS}/{child}"
                         for child in ("heap_sawtooth", "compute", "small_churn"))),
+    # These hardly call the allocator, so whichever is slowed is slowed by where it put things.
+    workload("fresh_counters", "false_sharing", kind="active", faults=()),
+    workload("recycled_counters", "false_sharing", kind="passive", faults=(), repeated=True),
+    workload("page_headers", "cache_conflict"),
+    workload("matrix_columns", "cache_conflict", held_out=True),
+    workload("aged_list", "cache_locality"),
+    workload("aged_array", "cache_locality", held_out=True),
+    workload("hot_and_cold", "cache_locality"),
+    workload("cxx_order_book", "cache_locality", held_out=True),
+    workload("sparse_sessions", "tlb"),
+    workload("document_tree", "tlb", held_out=True),
 ]
 
 INNOCENT_WORKLOADS = [
     workload("own_mmap"),
-    workload("own_mutex"),
+    workload("own_mutex", repeated=True),
     workload("first_touch_block"),
-    workload("first_touch_objects"),
+    workload("first_touch_objects", held_out=True),
     workload("background_compute"),
-    workload("background_sleep"),
-    workload("many_threads"),
+    workload("background_sleep", held_out=True),
+    workload("many_threads", held_out=True),
     workload("untouched_blocks"),
     workload("compute"),
     workload("random_frees"),
+    workload("one_counter", faults=("true_sharing",)),
+    workload("counter_array", faults=("false_sharing",)),
+    workload("global_counters", faults=("false_sharing",), held_out=True),
+    workload("read_only_line", faults=(), held_out=True),
+    workload("own_alignment"),
+    workload("shuffled_list", held_out=True),
+    workload("shuffled_aged_list", repeated=True),
+    workload("big_table"),
 ]
 
 REAL_PROGRAMS = [
@@ -84,15 +113,23 @@ REAL_PROGRAMS = [
             env={"PYTHONHASHSEED": "1"}),
     program("python_malloc", f"python3 {PROGRAMS}/orders.py {INPUTS}/orders.jsonl",
             env={"PYTHONHASHSEED": "1", "PYTHONMALLOC": "malloc"}),
-    program("sqlite", f"sqlite3 -init {PROGRAMS}/orders.sql :memory: .quit"),
-    program("gawk", f"gawk -f {PROGRAMS}/words.awk {INPUTS}/short.txt"),
-    program("xmllint", f"xmllint --repeat --noout {INPUTS}/catalogue.xml"),
+    program("sqlite", f"sqlite3 -init {PROGRAMS}/orders.sql :memory: .quit", held_out=True),
+    program("gawk", f"gawk -f {PROGRAMS}/words.awk {INPUTS}/short.txt", held_out=True),
+    program("xmllint", f"xmllint --repeat --noout {INPUTS}/catalogue.xml", held_out=True,
+            repeated=True),
     program("gxx", f"g++ -O1 -S -o - {PROGRAMS}/inventory.cpp"),
-    # The rest run two threads or more.
+    # These three keep a heap for long, and churn it.
+    program("lua_world", f"lua5.4 {PROGRAMS}/world.lua", repeated=True),
+    program("perl_cache", f"perl {PROGRAMS}/cache.pl", env={"PERL_HASH_SEED": "1"}, held_out=True),
+    program("python_ledger", f"python3 {PROGRAMS}/ledger.py",
+            env={"PYTHONHASHSEED": "1", "PYTHONMALLOC": "malloc"}),
+    # The rest run two threads or processes, or more.
+    Entry("nghttpd", (f"{PROGRAMS}/serve.sh", f"{PROGRAMS}/page.html"),
+          uses=("/usr/sbin/nghttpd", "/usr/bin/h2load")),
     program("git_pack", f"git --git-dir {INPUTS}/history.git pack-objects --all --stdout "
-            "--no-reuse-delta --threads=2", env={"GIT_CONFIG_NOSYSTEM": "1"}),
+            "--no-reuse-delta --threads=2", env={"GIT_CONFIG_NOSYSTEM": "1"}, held_out=True),
     program("xz", f"xz -T2 -1 -c {INPUTS}/short.txt"),
-    program("zstd", f"zstd -T2 -4 -c {INPUTS}/long.txt"),
+    program("zstd", f"zstd -T2 -4 -c {INPUTS}/long.txt", held_out=True),
     program("sort", f"sort --parallel=2 -S 256M {INPUTS}/long.txt"),
     program("convert", f"convert-im6.q16 {INPUTS}/picture.ppm -flip -rotate 90 -resize 150% "
             "-flop -rotate 90 -flip -transpose -scale 50% ppm:-", env={"OMP_NUM_THREADS": "2"}),

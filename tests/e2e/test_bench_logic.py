@@ -25,6 +25,7 @@ from losses import Loss  # noqa: E402
 NAMES = list(suite.ALLOCATORS)
 EQUALS = dict.fromkeys(NAMES, 1.0)
 GUILTY = Loss(0.30, 0.25, 0.35)
+SLIGHT = Loss(0.07, 0.06, 0.08)
 INNOCENT = Loss(0.0, 0.0, 0.02)
 UNDECIDED = Loss(0.12, 0.01, 0.20)
 
@@ -139,10 +140,13 @@ def test_a_missing_allocator_is_not_timed_as_glibc(entry, monkeypatch, tmp_path)
         runner.environment(entry, "jemalloc")
 
 
-def pair(true, *verdicts, lost=0.3, cause="refaults", in_scope=True):
+def pair(true, *verdicts, lost=0.3, cause="refaults", kind=None, faults=(), **known):
+    """`known` is what the suite says of the entry; the rest is what memperf says."""
     low, high = (None, None) if lost is None else (lost - 0.02, lost + 0.02)
-    findings = [profiles.Finding("glibc", each, lost, low, high, cause, 1.0) for each in verdicts]
-    return scoring.Pair(suite.Entry("app", (), ("refaults",), in_scope), "glibc", true, findings)
+    findings = [profiles.Finding("glibc", each, lost, low, high, cause, None, kind, faults)
+                for each in verdicts]
+    known = {name.removeprefix("true_"): value for name, value in known.items()}
+    return scoring.Pair(suite.Entry("app", (), ("refaults",), **known), "glibc", true, findings)
 
 
 def figure(label, *pairs):
@@ -150,25 +154,39 @@ def figure(label, *pairs):
 
 
 @pytest.mark.parametrize("label, case, measured, missed", [
-    ("slowdowns", pair(GUILTY, "slowed"), "1 of 1", False),
-    ("slowdowns", pair(GUILTY, "slowed", "unknown"), "0 of 1", True),
-    ("slowdowns", pair(GUILTY, "fine", in_scope=False), "not measured", False),
-    ("slowdowns", pair(UNDECIDED, "fine"), "not measured", False),
-    ("slowdowns", pair(Loss(0.07, 0.06, 0.08), "fine"), "not measured", False),
+    ("slowdowns of 10%", pair(GUILTY, "slowed"), "1 of 1", False),
+    ("slowdowns of 10%", pair(GUILTY, "slowed", "unknown"), "0 of 1", True),
+    ("slowdowns of 10%", pair(SLIGHT, "fine"), "not measured", False),
+    ("slowdowns above 5%", pair(SLIGHT, "fine"), "0 of 1", True),
+    ("slowdowns above 5%", pair(UNDECIDED, "fine"), "not measured", False),
     ("innocent", pair(INNOCENT, "fine", "unknown"), "1 of 1", False),
-    ("innocent", pair(INNOCENT, "fine", "slowed", in_scope=False), "0 of 1", True),
+    ("innocent", pair(INNOCENT, "fine", "slowed"), "0 of 1", True),
     ("innocent", pair(UNDECIDED, "slowed"), "not measured", False),
-    ("median error of", pair(GUILTY, "slowed", lost=0.25), "5.0 points", False),
-    ("median error of", pair(GUILTY, "slowed", lost=0.38), "8.0 points", True),
-    ("median error of", pair(INNOCENT, "unknown", lost=None), "100.0 points", True),
+    ("median error, slowed", pair(GUILTY, "slowed", lost=0.26), "4.0 points", False),
+    ("median error, slowed", pair(GUILTY, "slowed", lost=0.36), "6.0 points", True),
+    ("median error, slowed", pair(INNOCENT, "fine", lost=0), "not measured", False),
+    ("median error, all", pair(GUILTY, "slowed", lost=0.36), "6.0 points", False),
+    ("median error, all", pair(INNOCENT, "unknown", lost=None), "100.0 points", True),
     ("repeated", pair(UNDECIDED, "fine", "slowed"), "0 of 1", True),
     ("repeated", pair(GUILTY, "slowed"), "not measured", False),
     ("undecided", pair(Loss(0.01, 0.0, 0.09), "slowed"), "0 of 1", False),
     ("undecided", pair(UNDECIDED, "slowed"), "not measured", False),
-    ("truth inside", pair(GUILTY, "slowed", lost=0.34), "0 of 1", False),
+    ("truth inside", pair(GUILTY, "slowed", lost=0.34), "0 of 1", True),
     ("truth's interval", pair(GUILTY, "slowed", lost=0.34), "1 of 1", False),
     ("known cause", pair(GUILTY, "slowed"), "1 of 1", False),
-    ("known cause", pair(GUILTY, "slowed", cause="syscalls"), "0 of 1", False),
+    ("known cause", pair(GUILTY, "slowed", cause="syscalls"), "0 of 1", True),
+    ("known cause", pair(GUILTY, "slowed", under=("jemalloc",)), "not measured", False),
+    ("known cause", pair(UNDECIDED, "slowed"), "not measured", False),
+    ("false sharing", pair(GUILTY, "slowed", kind="active", true_kind="active"), "1 of 1", False),
+    ("false sharing", pair(GUILTY, "slowed", kind="active", true_kind="passive"), "0 of 1", True),
+    ("false sharing", pair(INNOCENT, "fine", true_kind="active"), "not measured", False),
+    ("program's own", pair(INNOCENT, "fine", faults=("true_sharing", "other"),
+                           true_faults=("true_sharing",)), "1 of 1", False),
+    ("program's own", pair(INNOCENT, "fine", true_faults=("false_sharing",)), "0 of 1", True),
+    ("program's own", pair(GUILTY, "slowed", faults=("false_sharing",), true_faults=()),
+     "0 of 1", True),
+    ("program's own", pair(INNOCENT, "fine", faults=("true_sharing",)), "not measured", False),
+    ("median profiled", pair(GUILTY, "slowed"), "not measured", False),
     ("pairs with no unknown", pair(GUILTY, "slowed", "unknown"), "0 of 1", False),
 ])
 def test_scoring(label, case, measured, missed):
@@ -176,13 +194,75 @@ def test_scoring(label, case, measured, missed):
     assert (found.measured, found.missed) == (measured, missed)
 
 
+@pytest.mark.parametrize("label, bad, allowed", [
+    ("slowdowns above 5%", pair(GUILTY, "fine"), 1),
+    ("slowed pairs within", pair(GUILTY, "slowed", lost=0.46), 2),
+    ("truth inside", pair(GUILTY, "slowed", lost=0.34), 4),
+])
+def test_a_target_in_percent_allows_just_so_many_of_twenty(label, bad, allowed):
+    for count in allowed, allowed + 1:
+        pairs = [bad] * count + [pair(GUILTY, "slowed")] * (20 - count)
+        assert figure(label, *pairs).missed == (count > allowed)
+
+
+@pytest.fixture
+def bench(monkeypatch, capsys):
+    """Runs the command line on two slowed entries, of which memperf misses the held-out one."""
+    def findings(entry, allocator):
+        lost = 0.5 if allocator == "glibc" and not entry.held_out else 0.0
+        return [profiles.Finding(allocator, "slowed" if lost else "fine", lost, lost - 0.01,
+                                 lost + 0.01, None, None)]
+
+    def main(*arguments):
+        monkeypatch.setattr(sys, "argv", ["accuracy.py", "--rescore", *arguments])
+        return accuracy.main(), capsys.readouterr().out
+
+    monkeypatch.setattr(accuracy, "SUITE", [suite.Entry("seen", ()),
+                                            suite.Entry("unseen", (), held_out=True)])
+    monkeypatch.setattr(truth, "cached", lambda entry: simulate(EQUALS | {"glibc": 2.0}, 6))
+    monkeypatch.setattr(profiles, "findings", findings)
+    return main
+
+
+def test_held_out_entries_are_scored_apart(bench):
+    status, output = bench()
+    tuning, held_out = output.partition("TUNING SET")[2].split("HELD OUT")
+    assert status == 1
+    assert "MISSED" not in tuning and "MISSED" in held_out
+
+
+def test_tuning_shows_nothing_that_is_held_out(bench, capsys):
+    status, output = bench("--tuning")
+    assert status == 0
+    assert "seen" in output and "unseen" not in output and "HELD OUT" not in output
+    with pytest.raises(SystemExit):
+        bench("--tuning", "unseen")
+    assert "unseen is held out" in capsys.readouterr().err
+
+
+def test_a_report_gives_the_kind_of_sharing_and_the_programs_faults():
+    report = {"allocator": {"name": "glibc"}, "verdict": "slowed", "lost": 0.5, "lost_low": 0.4,
+              "lost_high": 0.6, "application": [{"id": "true_sharing"}],
+              "causes": [{"id": "tlb", "lost": 0.3},
+                         {"id": "false_sharing", "lost": 0.2, "kind": "passive"}]}
+    found = profiles.parse_report(json.dumps(report).encode(), None)
+    assert (found.top_cause, found.kind, found.faults) == ("tlb", "passive", ("true_sharing",))
+
+
 def test_a_report_without_figures_is_read_and_a_broken_one_refused():
     report = {"allocator": {"name": "glibc"}, "verdict": "unknown", "lost": None, "lost_low": None,
-              "lost_high": None, "causes": [{"id": "lock_wait", "lost": None}]}
+              "lost_high": None, "causes": [{"id": "lock_wait", "lost": None}],
+              "application": []}
     finding = profiles.parse_report(json.dumps(report).encode(), 1.0)
     assert (finding.lost, finding.top_cause) == (None, None)
     with pytest.raises(runner.RunFailed, match="malformed"):
         profiles.parse_report(b"{}", 1.0)
+
+
+@pytest.mark.parametrize("group", [suite.GUILTY_WORKLOADS, suite.INNOCENT_WORKLOADS,
+                                   suite.REAL_PROGRAMS])
+def test_a_third_of_each_group_is_held_out(group):
+    assert sum(each.held_out for each in group) == pytest.approx(len(group) / 3, abs=1)
 
 
 def test_every_workload_is_in_the_suite():
