@@ -92,7 +92,7 @@ def guest(booted: Guest) -> Iterator[Guest]:
 
 @pytest.fixture
 def large_guest(kernel: Kernel) -> Iterator[Guest]:
-    """A guest of its own, with room for 64 CPUs. The module sizes its memory for all of them."""
+    """A guest of its own, with 64 CPUs. Two are online, and the module has memory for all."""
     with boot(kernel, possible_cpus=64) as guest:
         yield guest
         check_health(guest)

@@ -57,8 +57,9 @@ class Kernel:
         (self.work / "dkms").mkdir()
         trees = ["-k", self.release, "--sourcetree", self.work / "src", "--dkmstree",
                  self.work / "dkms", "--installtree", modules, "--kernelsourcedir", self.headers]
-        # dkms insists on root, even for trees of one's own.
-        host("fakeroot", "dkms", "install", f"memperf/{version}", "--no-depmod", *trees)
+        # dkms insists on root, even for trees of one's own. To sign, it would make a host key.
+        host("env", "sign_file=/nonexistent", "fakeroot", "dkms", "install", f"memperf/{version}",
+             "--no-depmod", *trees)
         host("depmod", "-b", self.work, self.release)
         return host("dkms", "status", *trees)
 
@@ -100,13 +101,13 @@ class Guest:
     def command_line(self) -> list[str]:
         # A starved virtual CPU is no lock-up, and the stock kernels have only these checks.
         arguments = ("console=ttyS0 quiet panic=-1 oops=panic mitigations=off no_timer_check "
-                     "nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 log_buf_len=1M")
+                     "nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 log_buf_len=1M maxcpus=2")
         if self.kernel.name != "debug":
             arguments += " slub_debug=FZP"
         shared = str(self.shared).replace(",", ",,")
         return [
             "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "max", "-m", "2048",
-            "-smp", f"2,maxcpus={self.possible_cpus}",
+            "-smp", str(self.possible_cpus),
             "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
             "-serial", f"file:{self.console}", "-serial", "stdio",
             "-kernel", str(self.kernel.root / "vmlinuz"), "-append", arguments,

@@ -32,7 +32,7 @@ def open_init(kind, payload):
 
 BAD_REQUESTS = {
     "no pid": (request(OPEN), errno.EINVAL),
-    "short pid": (request(OPEN, attribute(PID, b"\1")), errno.ERANGE),
+    "short pid": (request(OPEN, attribute(PID, b"\1")), errno.EINVAL),
     "pid 0": (request(OPEN, u32(PID, 0)), errno.ESRCH),
     "negative pid": (request(OPEN, u32(PID, 2 ** 32 - 1)), errno.ESRCH),
     "kernel thread": (request(OPEN, u32(PID, 2)), errno.ESRCH),
