@@ -70,17 +70,17 @@ GUILTY_WORKLOADS = [
     workload("children_in_turn", "refaults", "slow_calls",
              uses=tuple(f"{WORKLOADS}/{child}"
                         for child in ("heap_sawtooth", "compute", "small_churn"))),
-    # These hardly call the allocator, so whichever is slowed is slowed by where it put things.
+    # These hardly call the allocator: what it costs them is where it puts things.
     workload("fresh_counters", "false_sharing", kind="active", faults=()),
     workload("recycled_counters", "false_sharing", kind="passive", faults=(), repeated=True),
     workload("page_headers", "cache_conflict"),
     workload("matrix_columns", "cache_conflict", held_out=True),
     workload("aged_list", "cache_locality"),
     workload("aged_array", "cache_locality", held_out=True),
-    workload("hot_and_cold", "cache_locality"),
+    workload("hot_and_cold", "cache_locality", under=GLIBC),
     workload("cxx_order_book", "cache_locality", held_out=True),
-    workload("sparse_sessions", "tlb"),
-    workload("document_tree", "tlb", held_out=True),
+    workload("sparse_sessions", "tlb", under=GLIBC),
+    workload("document_tree", "tlb", under=GLIBC, held_out=True),
 ]
 
 INNOCENT_WORKLOADS = [
