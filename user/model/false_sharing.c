@@ -108,15 +108,32 @@ static enum sharing classify(const struct estimate *estimate, const struct line_
 	return worst;
 }
 
-/* What the instruction would still cost with the line to itself. */
-static double avoidable(const struct estimate *estimate, const struct access_row *row)
+static uint64_t used_bytes(const struct line_finding *line, int64_t thread, bool written)
+{
+	uint64_t mask = 0;
+
+	for (int i = 0; i < line->nr_parties; i++)
+		if (line->parties[i].row->thread == thread)
+			mask |= written ? line->parties[i].written_bytes :
+					  line->parties[i].read_bytes;
+	return mask;
+}
+
+/* The share of a sample's time that it would save with the line to itself. */
+static double avoidable(const struct estimate *estimate, const struct line_finding *line,
+			const struct access_row *row)
 {
 	const struct calibration_row *costs = estimate->costs;
-	/* A store buffer absorbs most of a plain store's wait. */
-	double slowdown = row->locked || !row->written_bytes ?
-				  ratio(costs->shared_atomic_ns, costs->atomic_ns) :
-				  ratio(costs->shared_store_ns, costs->store_ns);
+	double slowdown;
 
+	/* The store buffer hides part of the wait from a thread that writes, and all if it never
+	 * reads. */
+	if (row->locked || !used_bytes(line, row->thread, true))
+		slowdown = ratio(costs->shared_atomic_ns, costs->atomic_ns);
+	else if (used_bytes(line, row->thread, false) || estimate->scenario == SCENARIO_HIGH)
+		slowdown = ratio(costs->shared_store_ns, costs->store_ns);
+	else
+		slowdown = 1;
 	/* Lines move several times faster between some cores than between others. */
 	return 1 - 1 / (1 + fmax(0, slowdown - 1) * BY_SCENARIO(estimate, 0.3, 1, 3));
 }
@@ -152,7 +169,7 @@ static void judge_line(struct estimate *estimate, struct stalls stalls)
 		if (stall->row->in_allocator ||
 		    !(is_concurrent(stalls, stall, -1) || is_concurrent(stalls, stall, 1)))
 			continue;
-		stall->ns *= avoidable(estimate, stall->row);
+		stall->ns *= avoidable(estimate, &line, stall->row);
 		if (line.sharing >= SHARING_ACTIVE)
 			blame(stall, CAUSE_FALSE_SHARING, 1);
 		stall->sharing = line.sharing;

@@ -77,9 +77,8 @@ static void add_access(struct stacks *stacks, const struct task *task,
 
 	row.cpu = sample->cpu;
 	row.locked = access->locked;
-	if (access->width)
-		*(access->writes ? &row.written_bytes : &row.read_bytes) =
-			line_mask(access->address, access->width);
+	row.read_bytes = access->reads ? line_mask(access->address, access->width) : 0;
+	row.written_bytes = access->writes ? line_mask(access->address, access->width) : 0;
 	if (memperf_object_lookup(&map, access->address, &object)) {
 		access_set_object(stacks, task->process, &row, object.start, object.size,
 				  object.context);

@@ -85,20 +85,25 @@ enum ball {
 
 struct court {
 	_Alignas(2 * LINE_BYTES) int game;
-	_Alignas(2 * LINE_BYTES) long mine;
-	long partners;
+	_Alignas(2 * LINE_BYTES) long mine[2];
+	long partners[2];
 	int ball;
 	int64_t deadline_ns; /* 0: there is no partner */
 };
 
-static void increment(long *counter, enum game game, int nr)
+/* One counter alone would be bound by its own latency, which hides the sharing. */
+static void increment(long counters[static 2], enum game game, int nr)
 {
-	if (game == GAME_ATOMIC)
-		while (nr--)
+	uint64_t random = nr;
+
+	while (nr--) {
+		long *counter = &counters[next_random(&random) >> 31];
+
+		if (game == GAME_ATOMIC)
 			__atomic_add_fetch(counter, 1, __ATOMIC_RELAXED);
-	else
-		while (nr--)
+		else
 			WRITE_ONCE(*counter, READ_ONCE(*counter) + 1);
+	}
 }
 
 static void *partner(void *arg)
@@ -108,7 +113,7 @@ static void *partner(void *arg)
 
 	while ((game = READ_ONCE(court->game)) != GAME_OVER) {
 		if (game != GAME_BOUNCE)
-			increment(&court->partners, game, 100);
+			increment(court->partners, game, 100);
 		else if (READ_ONCE(court->ball) == BALL_SERVED)
 			WRITE_ONCE(court->ball, BALL_RETURNED);
 	}
@@ -129,13 +134,18 @@ static double bounce_ns(struct court *court)
 	return (double)(monotonic_ns() - start_ns) / (2 * BOUNCES_PER_TRIAL);
 }
 
+static long partners_count(const struct court *court)
+{
+	return READ_ONCE(court->partners[0]) + READ_ONCE(court->partners[1]);
+}
+
 static double increment_ns(struct court *court, enum game game)
 {
-	long partners = READ_ONCE(court->partners);
+	long partners = partners_count(court);
 	int64_t start_ns = monotonic_ns();
 
-	increment(&court->mine, game, INCREMENTS_PER_TRIAL);
-	if (court->deadline_ns && READ_ONCE(court->partners) - partners < INCREMENTS_PER_TRIAL / 2)
+	increment(court->mine, game, INCREMENTS_PER_TRIAL);
+	if (court->deadline_ns && partners_count(court) - partners < INCREMENTS_PER_TRIAL / 2)
 		return 0;
 	return (double)(monotonic_ns() - start_ns) / INCREMENTS_PER_TRIAL;
 }

@@ -181,6 +181,7 @@ enum decoding decode_last_access(const struct code_window *code,
 		.ip = last.ip,
 		.address = address_of(&last, operand, registers),
 		.width = operand->size / 8,
+		.reads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ,
 		.writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
 		.locked = last.head.attributes & ZYDIS_ATTRIB_HAS_LOCK ||
 			  last.head.mnemonic == ZYDIS_MNEMONIC_XCHG,

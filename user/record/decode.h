@@ -31,7 +31,7 @@ struct decoded_access {
 	uint64_t address;
 	unsigned int
 		width; /* bytes; 0: the address is only near the access, or is what it loaded */
-	bool writes;
+	bool reads, writes;
 	bool locked;
 	uint64_t source; /* where the instructions before it loaded its pointer from; 0: not seen */
 };

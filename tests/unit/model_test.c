@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The management causes and the critical path, on imagined runs. */
+#include "scene.h"
+
+#define TOLERANCE 0.03
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+
+/* Half of the time goes to a few very slow calls. */
+static struct stretch churn(int from_ms, int to_ms)
+{
+	return (struct stretch){ from_ms, to_ms, .active = 1, .in_code = 0.5, .calls_per_ms = 10 };
+}
+
+static struct stretch compute(int from_ms, int to_ms)
+{
+	return (struct stretch){ from_ms, to_ms, .active = 1 };
+}
+
+static struct profile one_thread(struct stretch does)
+{
+	struct profile profile = new_scene(does.to_ms);
+
+	act(&profile, add_thread(&profile, does.to_ms, ENDED_WITH_PROCESS), does);
+	return profile;
+}
+
+static void assert_loses(struct profile profile, enum cause cause, double share)
+{
+	struct judgement result = judge(&profile);
+
+	assert_int_equal(result.verdict, VERDICT_SLOWED);
+	assert_float_equal(result.lost, share, TOLERANCE);
+	assert_float_equal(result.causes[cause], share, TOLERANCE);
+}
+
+static void assert_fine(struct profile profile)
+{
+	struct judgement result = judge(&profile);
+
+	assert_int_equal(result.verdict, VERDICT_FINE);
+	assert_true(result.lost < TOLERANCE);
+}
+
+TEST(slow_calls_are_lost)
+{
+	assert_loses(one_thread(churn(0, 1000)), CAUSE_SLOW_CALLS, 0.5);
+}
+
+TEST(many_fast_calls_are_not)
+{
+	assert_fine(one_thread(
+		(struct stretch){ 0, 1000, .active = 1, .in_code = 0.4, .calls_per_ms = 100000 }));
+}
+
+TEST(calls_that_another_thread_frees_have_a_higher_baseline)
+{
+	struct stretch does = { 0, 1000, .active = 1, .in_code = 0.3, .calls_per_ms = 10000 };
+	struct profile own = one_thread(does), remote = one_thread(does);
+
+	own.calls.rows->kind = remote.calls.rows->kind = CALL_FREE;
+	own.calls.rows->reused = remote.calls.rows->reused = 0;
+	remote.calls.rows->remote = 1;
+	assert_loses(own, CAUSE_SLOW_CALLS, 0.25);
+	assert_fine(remote);
+}
+
+TEST(sleep_inside_calls_is_lock_wait)
+{
+	assert_loses(one_thread((struct stretch){ 0, 1000, .active = 0.6, .locked = 0.4 }),
+		     CAUSE_LOCK_WAIT, 0.4);
+}
+
+TEST(system_calls_inside_calls_are_lost)
+{
+	assert_loses(one_thread((struct stretch){ 0, 1000, .active = 1, .in_syscalls = 0.3 }),
+		     CAUSE_SYSCALLS, 0.3);
+}
+
+TEST(without_a_timer_they_count_as_slow_calls)
+{
+	struct profile profile =
+		one_thread((struct stretch){ 0, 1000, .active = 1, .in_syscalls = 0.3 });
+	struct judgement result;
+
+	profile.run.rows->timer_mode = TIMER_OFF;
+	profile.threads.rows->timer_samples = 0;
+	for (int place = 0; place < NR_PLACES; place++)
+		profile.threads.rows->places[place] = 0;
+	result = judge(&profile);
+	assert_float_equal(result.causes[CAUSE_SLOW_CALLS], 0.3, TOLERANCE);
+	assert_true(result.causes[CAUSE_SYSCALLS] < 0 && result.causes[CAUSE_TLB] < 0);
+}
+
+/* 250,000 faults take half of the time. The peak is 16,384 pages. */
+static struct profile faulting(double heap_share)
+{
+	struct profile profile =
+		one_thread((struct stretch){ 0, 1000, .active = 1, .faults_per_ms = 250 });
+
+	profile.threads.rows->touched_pages = heap_share * 250000;
+	return profile;
+}
+
+TEST(faults_past_the_peak_on_the_heap_are_lost)
+{
+	assert_loses(faulting(1), CAUSE_REFAULTS, 0.5 * (250000 - 16384) / 250000);
+}
+
+TEST(faults_in_the_programs_own_mappings_are_not)
+{
+	assert_fine(faulting(0));
+}
+
+TEST(first_touches_are_not)
+{
+	struct profile profile = faulting(1);
+
+	profile.processes.rows->peak_resident_bytes = 250000 * PAGE_BYTES;
+	assert_fine(profile);
+}
+
+TEST(time_preempted_inside_calls_is_not_lost)
+{
+	struct profile profile = one_thread(
+		(struct stretch){ 0, 1000, .active = 1, .in_code = 0.4, .calls_per_ms = 25000 });
+
+	profile.threads.rows->cpu_ns = 250 * MS;
+	profile.threads.rows->runqueue_ns = 750 * MS;
+	assert_fine(profile);
+}
+
+static struct profile two_threads(struct stretch main, struct stretch other, int wall_ms,
+				  enum thread_ending ending)
+{
+	struct profile profile = new_scene(wall_ms);
+
+	act(&profile, add_thread(&profile, wall_ms, ENDED_WITH_PROCESS), main);
+	act(&profile, add_thread(&profile, other.to_ms, ending), other);
+	return profile;
+}
+
+TEST(a_thread_that_only_waits_is_not_critical)
+{
+	assert_loses(two_threads(compute(0, 0), churn(0, 1000), 1000, ENDED_JOINED),
+		     CAUSE_SLOW_CALLS, 0.5);
+}
+
+TEST(a_thread_that_nobody_waits_for_costs_nothing)
+{
+	assert_fine(two_threads(compute(0, 1000), churn(0, 1000), 1000, ENDED_JOINED));
+	assert_fine(two_threads(compute(0, 1000), churn(0, 600), 1000, ENDED_UNPROMPTED));
+}
+
+TEST(nor_does_it_hide_the_main_threads_loss)
+{
+	assert_loses(two_threads(churn(0, 1000), compute(0, 1000), 1000, ENDED_WITH_PROCESS),
+		     CAUSE_SLOW_CALLS, 0.5);
+}
+
+TEST(a_run_of_set_length_cannot_be_shortened)
+{
+	struct profile profile = two_threads((struct stretch){ 0, 1000, .asleep = 1 },
+					     churn(0, 1000), 1000, ENDED_JOINED);
+
+	profile.threads.rows->longest_sleep_ns = 990 * MS;
+	assert_fine(profile);
+}
+
+TEST(polling_for_a_worker_is_waiting_for_it)
+{
+	struct profile profile = two_threads((struct stretch){ 0, 1000, .asleep = 1 },
+					     churn(0, 1000), 1000, ENDED_UNPROMPTED);
+
+	profile.threads.rows->longest_sleep_ns = 5 * MS;
+	assert_loses(profile, CAUSE_SLOW_CALLS, 0.5);
+}
+
+TEST(the_gain_stops_at_the_next_longest_thread)
+{
+	struct profile profile = two_threads(compute(0, 0), churn(0, 1000), 1000, ENDED_JOINED);
+
+	act(&profile, add_thread(&profile, 800, ENDED_JOINED), compute(0, 800));
+	assert_loses(profile, CAUSE_SLOW_CALLS, 0.2);
+}
+
+TEST(a_stage_that_keeps_up_costs_nothing)
+{
+	struct stretch consumer = { 0, 1000, .active = 0.5, .in_code = 0.4, .calls_per_ms = 10 };
+
+	assert_fine(two_threads(consumer, compute(0, 1000), 1000, ENDED_JOINED));
+}
+
+TEST(workers_side_by_side_lose_their_share_once)
+{
+	struct profile profile = two_threads(compute(0, 0), churn(0, 1000), 1000, ENDED_JOINED);
+
+	for (int i = 0; i < 3; i++)
+		act(&profile, add_thread(&profile, 1000, ENDED_JOINED), churn(0, 1000));
+	assert_loses(profile, CAUSE_SLOW_CALLS, 0.5);
+}
+
+TEST(waiting_on_a_lock_costs_nothing_while_the_cpus_are_full)
+{
+	struct stretch half_locked = { 0, 1000, .active = 0.5, .locked = 0.5 };
+	struct profile profile = two_threads(compute(0, 0), half_locked, 1000, ENDED_JOINED);
+
+	act(&profile, add_thread(&profile, 1000, ENDED_JOINED), half_locked);
+	profile.run.rows->nr_cpus = 1;
+	assert_fine(profile);
+}
+
+TEST(the_agents_time_is_left_out)
+{
+	struct profile profile = one_thread(churn(0, 1000));
+
+	profile.threads.rows->places[PLACE_PROGRAM] -= 200;
+	profile.threads.rows->places[PLACE_AGENT_KERNEL] = 200;
+	assert_loses(profile, CAUSE_SLOW_CALLS, 0.5 / 0.8);
+}
+
+TEST(a_short_run_is_unknown)
+{
+	struct profile profile = one_thread(churn(0, 20));
+
+	assert_int_equal(judge(&profile).doubt, DOUBT_TOO_SHORT);
+}
+
+TEST(calls_that_cannot_be_seen_are_never_fine)
+{
+	struct profile linked_in = one_thread(compute(0, 1000)),
+		       no_agent = one_thread(compute(0, 1000));
+
+	linked_in.processes.rows->own_malloc = 1;
+	no_agent.processes.rows->allocator = NULL;
+	assert_int_equal(judge(&linked_in).doubt, DOUBT_UNSEEN);
+	assert_int_equal(judge(&no_agent).doubt, DOUBT_UNSEEN);
+}
+
+TEST(the_loss_never_exceeds_the_time_inside_calls)
+{
+	uint64_t random = 2026;
+
+	for (int round = 0; round < 300; round++) {
+		struct profile profile = new_scene(1000);
+		double inside = 0;
+
+		for (unsigned int nr = 1 + next_random(&random) % 5; nr; nr--) {
+			int to_ms = STEP_MS * (int)(1 + next_random(&random) % (1000 / STEP_MS));
+			double active = (1 + next_random(&random) % 100) / 100.0;
+			struct stretch does = { 0, to_ms, .active = active,
+						.in_code = active * (next_random(&random) % 50) /
+							   100 };
+
+			act(&profile,
+			    add_thread(&profile, to_ms, next_random(&random) % NR_THREAD_ENDINGS),
+			    does);
+			inside += does.in_code * to_ms / 1000;
+		}
+		assert_true(judge(&profile).lost <= inside + 0.01);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(slow_calls_are_lost),
+		cmocka_unit_test(many_fast_calls_are_not),
+		cmocka_unit_test(calls_that_another_thread_frees_have_a_higher_baseline),
+		cmocka_unit_test(sleep_inside_calls_is_lock_wait),
+		cmocka_unit_test(system_calls_inside_calls_are_lost),
+		cmocka_unit_test(without_a_timer_they_count_as_slow_calls),
+		cmocka_unit_test(faults_past_the_peak_on_the_heap_are_lost),
+		cmocka_unit_test(faults_in_the_programs_own_mappings_are_not),
+		cmocka_unit_test(first_touches_are_not),
+		cmocka_unit_test(time_preempted_inside_calls_is_not_lost),
+		cmocka_unit_test(a_thread_that_only_waits_is_not_critical),
+		cmocka_unit_test(a_thread_that_nobody_waits_for_costs_nothing),
+		cmocka_unit_test(nor_does_it_hide_the_main_threads_loss),
+		cmocka_unit_test(a_run_of_set_length_cannot_be_shortened),
+		cmocka_unit_test(polling_for_a_worker_is_waiting_for_it),
+		cmocka_unit_test(the_gain_stops_at_the_next_longest_thread),
+		cmocka_unit_test(a_stage_that_keeps_up_costs_nothing),
+		cmocka_unit_test(workers_side_by_side_lose_their_share_once),
+		cmocka_unit_test(waiting_on_a_lock_costs_nothing_while_the_cpus_are_full),
+		cmocka_unit_test(the_agents_time_is_left_out),
+		cmocka_unit_test(a_short_run_is_unknown),
+		cmocka_unit_test(calls_that_cannot_be_seen_are_never_fine),
+		cmocka_unit_test(the_loss_never_exceeds_the_time_inside_calls),
+	};
+
+	return cmocka_run_group_tests_name("model", tests, NULL, NULL);
+}

@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The causes of slow accesses and their innocent twins, on imagined runs. */
+#include "scene.h"
+
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+#define HEAP 0x10000000
+#define NR_SAMPLES 800 /* of a thread's 1000 */
+
+/* The main thread waits for @nr others. */
+static struct profile workers(int nr)
+{
+	struct profile profile = new_scene(1000);
+
+	add_thread(&profile, 1000, ENDED_WITH_PROCESS);
+	while (nr--)
+		act(&profile, add_thread(&profile, 1000, ENDED_JOINED),
+		    (struct stretch){ 0, 1000, .active = 1 });
+	return profile;
+}
+
+static struct access_row load(int64_t thread, int ms, int64_t object, int64_t size)
+{
+	struct access_row row = {
+		.thread = thread,
+		.time_ns = ms * MS,
+		.cpu = thread,
+		.ns = MS,
+		.code = NONE,
+		.address = object,
+		.read_bytes = line_mask(object, 8),
+		.object = object,
+		.object_size = size,
+		.site = NONE,
+		.owner = PID + thread,
+		.file_address = NONE,
+		.like_bytes = PAGE_BYTES,
+		.twin_distance = NONE,
+	};
+
+	for (int event = 0; event < NR_EVENTS; event++)
+		row.events[event] = NONE;
+	return row;
+}
+
+/* Two threads, each with a locked increment of its own object, on one line. */
+static struct profile counters(void)
+{
+	struct profile profile = workers(2);
+
+	for (int i = 0; i < 2 * NR_SAMPLES; i++) {
+		struct access_row row = load(1 + i % 2, i / 2, HEAP + i % 2 * 32, 16);
+
+		row.written_bytes = row.read_bytes;
+		row.locked = 1;
+		*add_row(&profile.accesses) = row;
+	}
+	return profile;
+}
+
+static void assert_shares(struct profile profile, enum sharing sharing)
+{
+	struct judgement result = judge(&profile);
+
+	for (int kind = SHARING_TRUE; kind < NR_SHARINGS; kind++)
+		assert_int_equal(result.nr_lines[kind], kind == (int)sharing);
+	/* The calibration has a contended increment at five times the cost. */
+	assert_float_equal(result.causes[CAUSE_FALSE_SHARING],
+			   sharing >= SHARING_ACTIVE ? 0.8 * 0.8 : 0, 0.02);
+	assert_float_equal(result.lost, result.causes[CAUSE_FALSE_SHARING], 1e-6);
+}
+
+TEST(different_threads_objects_on_a_line_are_active)
+{
+	assert_shares(counters(), SHARING_ACTIVE);
+}
+
+TEST(after_freeing_anothers_block_it_is_passive)
+{
+	struct profile profile = counters();
+
+	push_row(&profile.calls, .thread = 1, .kind = CALL_FREE, .remote = 1, .count = 1);
+	assert_shares(profile, SHARING_PASSIVE);
+}
+
+TEST(objects_that_one_thread_handed_out_are_the_programs)
+{
+	struct profile profile = counters();
+
+	for_each_row(row, &profile.accesses)
+		row->owner = PID;
+	assert_shares(profile, SHARING_PROGRAM);
+}
+
+TEST(fields_of_one_object_are_the_programs)
+{
+	struct profile profile = counters();
+
+	for_each_row(row, &profile.accesses)
+		row->object = HEAP;
+	assert_shares(profile, SHARING_PROGRAM);
+}
+
+TEST(the_same_bytes_are_true_sharing)
+{
+	struct profile profile = counters();
+
+	for_each_row(row, &profile.accesses)
+		row->read_bytes = row->written_bytes = 0xff;
+	assert_shares(profile, SHARING_TRUE);
+}
+
+TEST(a_line_that_is_only_read_is_not_contended)
+{
+	struct profile profile = counters();
+
+	for_each_row(row, &profile.accesses)
+		row->written_bytes = 0;
+	assert_shares(profile, SHARING_NONE);
+}
+
+TEST(nor_is_one_on_a_single_cpu)
+{
+	struct profile profile = counters();
+
+	for_each_row(row, &profile.accesses)
+		row->cpu = 0;
+	assert_shares(profile, SHARING_NONE);
+}
+
+TEST(nor_one_that_threads_use_in_turn)
+{
+	struct profile profile = counters();
+
+	for_each_row(row, &profile.accesses)
+		row->time_ns = row->time_ns / 2 + (row->thread - 1) * 500 * MS;
+	assert_shares(profile, SHARING_NONE);
+}
+
+TEST(hardware_samples_classify_a_line_but_give_no_time)
+{
+	struct profile profile = counters();
+	struct judgement result;
+
+	for (int i = 0; i < 2; i++) {
+		struct access_row row = profile.accesses.rows[i];
+
+		row.cpu = NONE;
+		row.ns = 0;
+		row.nr_samples = row.events[EVENT_HITM] = 50;
+		*add_row(&profile.lines) = row;
+	}
+	profile.accesses.nr = 0;
+	result = judge(&profile);
+	assert_int_equal(result.nr_lines[SHARING_ACTIVE], 1);
+	assert_float_equal(result.lost, 0, 1e-6);
+}
+
+/* One thread stalls on objects of @size, chosen at random from @nr that lie @stride apart. */
+static struct profile walk(int64_t nr, int64_t stride, int64_t size)
+{
+	struct profile profile = workers(1);
+	uint64_t random = 7;
+
+	for (int ms = 0; ms < NR_SAMPLES; ms++) {
+		int64_t index = next_random(&random) % nr;
+
+		*add_row(&profile.accesses) = load(1, ms, HEAP + index * stride, size);
+	}
+	return profile;
+}
+
+static struct profile with_twins(struct profile profile, int64_t distance, int every)
+{
+	for_each_row(row, &profile.accesses) {
+		row->nr_companions = 1;
+		row->twin_distance = (row - profile.accesses.rows) % every ? NONE : distance;
+	}
+	return profile;
+}
+
+static void assert_loses(struct profile profile, enum cause cause, double at_least)
+{
+	struct judgement result = judge(&profile);
+
+	assert_int_equal(result.verdict, VERDICT_SLOWED);
+	assert_float_equal(result.causes[cause], result.lost, 1e-6);
+	assert_true(result.lost > at_least && result.lost < 0.8);
+}
+
+static void assert_fine(struct profile profile)
+{
+	assert_int_equal(judge(&profile).verdict, VERDICT_FINE);
+}
+
+TEST(a_walk_in_order_over_scattered_objects_is_lost)
+{
+	assert_loses(with_twins(walk(500000, 64, 48), 1 << 20, 1), CAUSE_CACHE_LOCALITY, 0.65);
+}
+
+TEST(but_not_over_adjacent_ones)
+{
+	assert_fine(with_twins(walk(500000, 64, 48), 64, 1));
+}
+
+TEST(nor_in_shuffled_order)
+{
+	/* As many twins as luck gives. */
+	assert_fine(with_twins(walk(500000, 64, 48), 1 << 20, 40));
+}
+
+TEST(nor_if_they_all_fit_in_the_cache)
+{
+	assert_fine(with_twins(walk(200, 64, 48), 1 << 20, 1));
+}
+
+static struct profile diluted(struct profile profile)
+{
+	for_each_row(row, &profile.accesses) {
+		row->like_bytes = row->object_size;
+		row->unlike_bytes = (int64_t)PAGE_BYTES - row->object_size;
+	}
+	return profile;
+}
+
+TEST(one_hot_object_a_page_among_cold_ones_is_tlb)
+{
+	assert_loses(diluted(walk(8000, 4096 + 64, 64)), CAUSE_TLB, 0.4);
+}
+
+TEST(but_not_among_its_own_kind)
+{
+	assert_fine(walk(8000, 4096 + 64, 64));
+}
+
+TEST(objects_in_one_set_are_a_conflict)
+{
+	assert_loses(walk(400, 4096, 4000), CAUSE_CACHE_CONFLICT, 0.4);
+}
+
+TEST(but_not_if_the_program_asked_for_it)
+{
+	struct profile profile = walk(400, 4096, 4000);
+
+	push_row(&profile.calls, .thread = 1, .kind = CALL_ALIGNED,
+		 .size_class = size_class_of(4000), .count = 400);
+	assert_fine(profile);
+}
+
+TEST(nor_inside_one_array)
+{
+	struct profile profile = walk(400, 4096, 400L * 4096);
+
+	for_each_row(row, &profile.accesses)
+		row->object = HEAP;
+	assert_fine(profile);
+}
+
+TEST(memory_that_the_agent_never_saw_is_never_blamed)
+{
+	struct profile profile = walk(400, 4096, NONE);
+
+	for_each_row(row, &profile.accesses)
+		row->object = row->owner = row->like_bytes = row->unlike_bytes = NONE;
+	assert_fine(profile);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(different_threads_objects_on_a_line_are_active),
+		cmocka_unit_test(after_freeing_anothers_block_it_is_passive),
+		cmocka_unit_test(objects_that_one_thread_handed_out_are_the_programs),
+		cmocka_unit_test(fields_of_one_object_are_the_programs),
+		cmocka_unit_test(the_same_bytes_are_true_sharing),
+		cmocka_unit_test(a_line_that_is_only_read_is_not_contended),
+		cmocka_unit_test(nor_is_one_on_a_single_cpu),
+		cmocka_unit_test(nor_one_that_threads_use_in_turn),
+		cmocka_unit_test(hardware_samples_classify_a_line_but_give_no_time),
+		cmocka_unit_test(a_walk_in_order_over_scattered_objects_is_lost),
+		cmocka_unit_test(but_not_over_adjacent_ones),
+		cmocka_unit_test(nor_in_shuffled_order),
+		cmocka_unit_test(nor_if_they_all_fit_in_the_cache),
+		cmocka_unit_test(one_hot_object_a_page_among_cold_ones_is_tlb),
+		cmocka_unit_test(but_not_among_its_own_kind),
+		cmocka_unit_test(objects_in_one_set_are_a_conflict),
+		cmocka_unit_test(but_not_if_the_program_asked_for_it),
+		cmocka_unit_test(nor_inside_one_array),
+		cmocka_unit_test(memory_that_the_agent_never_saw_is_never_blamed),
+	};
+
+	return cmocka_run_group_tests_name("stalls", tests, NULL, NULL);
+}
