@@ -70,6 +70,12 @@ def test_the_advice_to_an_ordinary_user_works(guest):
     assert checks(output, "pass") == FAULTS
 
 
+@pytest.mark.parametrize("options, missing", [("", True), ("--mount-proc", False)])
+def test_procfs_must_be_that_of_the_pid_namespace(guest, options, missing):
+    output = guest.run(f"unshare --pid --fork {options} memperf doctor").stdout
+    assert bool(re.search(r"^procfs +missing +.*mount -t proc", output, re.M)) == missing
+
+
 @pytest.mark.parametrize("paranoid, state", [(3, "missing"), (2, "limited"), (1, "works")])
 def test_the_timer_follows_the_guests_policy(guest, paranoid, state):
     if paranoid == 3 and guest.kernel.name == "debug":

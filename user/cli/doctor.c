@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* memperf doctor: tries each source, and says how to get those that are missing. */
 #include <errno.h>
-#include <fcntl.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,32 +48,39 @@ static bool examine_agent(void)
 	return true;
 }
 
+/* That of another pid namespace has other processes under our numbers. */
+static bool procfs_is_ours(void)
+{
+	char pid[16] = "";
+
+	return readlink("/proc/self", pid, sizeof(pid) - 1) > 0 &&
+	       strtol(pid, NULL, 10) == getpid();
+}
+
 static void examine_procfs(void)
 {
 	static const struct {
-		const char *name;
-		const char *state, *detail; /* without it */
+		const char *path;
+		const char *loss;
 	} files[] = {
-		{ "stat", "missing",
-		  "/proc is not that of this pid namespace: mount -t proc proc /proc" },
-		{ "schedstat", "limited",
+		{ "/proc/thread-self/schedstat",
 		  "no time spent waiting for a CPU: use a kernel with CONFIG_SCHED_INFO" },
-		{ "syscall", "limited",
+		{ "/proc/thread-self/syscall",
 		  "it does not say what a thread is blocked in: run outside this sandbox" },
-		{ "children", "limited",
+		{ "/proc/thread-self/children",
 		  "child processes without the agent are not found: use a kernel with CONFIG_PROC_CHILDREN" },
 	};
 
+	if (!procfs_is_ours()) {
+		print_source("procfs", "missing",
+			     "/proc is not that of this pid namespace: mount -t proc proc /proc");
+		return;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		char *path = xasprintf("/proc/%d/task/%d/%s", getpid(), getpid(), files[i].name);
-		int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-		free(path);
-		if (fd < 0) {
-			print_source("procfs", files[i].state, files[i].detail);
+		if (access(files[i].path, R_OK)) {
+			print_source("procfs", "limited", files[i].loss);
 			return;
 		}
-		close(fd);
 	}
 	print_source("procfs", "works", "faults, system time, run-queue and blocked time");
 }
