@@ -68,12 +68,13 @@ static char *read_header(const char *path, struct sqlite_header *header, off_t *
 }
 
 static bool integer_is_valid(const struct profile *profile, const struct schema *schema,
-			 const struct column *column, int64_t value)
+			     const struct column *column, int64_t value)
 {
 	/* Within a table, rows refer to earlier ones only: there are no cycles. */
 	if (column->references)
-		return value >= 0 && (size_t)value + !strcmp(column->references, schema->name) <
-					     schema_table(schema_find(column->references), profile)->nr;
+		return value >= 0 &&
+		       (size_t)value + !strcmp(column->references, schema->name) <
+			       schema_table(schema_find(column->references), profile)->nr;
 	return (value >= 0 || column->is_mask) && (!column->limit || value < column->limit);
 }
 
@@ -97,8 +98,8 @@ static bool read_field(struct profile *profile, const struct schema *schema,
 		*(double *)field = sqlite3_column_double(select, index);
 		return type == SQLITE_FLOAT && *(double *)field >= 0 && *(double *)field < MAX_REAL;
 	default:
-		*(const char **)field =
-			profile_string(profile, (char *)sqlite3_column_text(select, index), SIZE_MAX);
+		*(const char **)field = profile_string(
+			profile, (char *)sqlite3_column_text(select, index), SIZE_MAX);
 		return type == SQLITE_TEXT;
 	}
 }

@@ -13,7 +13,7 @@
 
 struct profile_writer {
 	char *path;
-	char *draft; /* the empty profile that will replace @path; NULL once it has */
+	char *draft; /* replaces @path once it holds a profile; NULL once it has */
 	sqlite3 *db;
 	struct profile saved; /* rows as of the last commit; text is compared by address */
 };
@@ -63,27 +63,45 @@ static char *create_statements(void)
 	return sqlite3_str_finish(sql);
 }
 
+/* Those of the file that is being replaced, which may be private. */
+static mode_t permissions_for(const char *path)
+{
+	mode_t mask = umask(0);
+	struct stat old;
+
+	umask(mask);
+	return stat(path, &old) ? DEFFILEMODE & ~mask : old.st_mode & ACCESSPERMS;
+}
+
+static void close_file(struct profile_writer *writer)
+{
+	sqlite3_close(writer->db);
+	writer->db = NULL;
+	if (writer->draft)
+		unlink(writer->draft);
+	free(writer->draft);
+	writer->draft = NULL;
+	profile_free(&writer->saved);
+}
+
 static char *create_draft(struct profile_writer *writer)
 {
 	char *draft = xasprintf("%s.XXXXXX", writer->path);
-	mode_t mask = umask(0);
+	int fd = mkstemp(draft);
 	char *error = NULL;
-	sqlite3 *db = NULL;
-	int fd;
 
-	umask(mask);
-	fd = mkstemp(draft);
 	if (fd < 0) {
 		error = xstrdup(strerror(errno));
 		free(draft);
 		return error;
 	}
 	writer->draft = draft;
-	fchmod(fd, 0666 & ~mask);
+	fchmod(fd, permissions_for(writer->path) | S_IRUSR | S_IWUSR);
 	close(fd);
-	if (open_database(draft, &db) || execute(db, create_statements()))
-		error = describe_error(db);
-	sqlite3_close(db);
+	if (open_database(draft, &writer->db) || execute(writer->db, create_statements())) {
+		error = describe_error(writer->db);
+		close_file(writer);
+	}
 	return error;
 }
 
@@ -195,17 +213,16 @@ static char *publish_draft(struct profile_writer *writer)
 		return xstrdup(strerror(errno));
 	free(writer->draft);
 	writer->draft = NULL;
+	/* SQLite names the journal after the file that it opened. */
+	sqlite3_close(writer->db);
 	return open_database(writer->path, &writer->db) ? describe_error(writer->db) : NULL;
 }
 
-char *profile_writer_save(struct profile_writer *writer, const struct profile *profile)
+static char *commit(struct profile_writer *writer, const struct profile *profile)
 {
-	char *error = writer->draft ? publish_draft(writer) : NULL;
-	int err;
+	int err = sqlite3_exec(writer->db, "BEGIN", NULL, NULL, NULL);
+	char *error;
 
-	if (error)
-		return error;
-	err = sqlite3_exec(writer->db, "BEGIN", NULL, NULL, NULL);
 	for (const struct schema *schema = schemas; !err && schema->name; schema++)
 		err = save_table(writer->db, schema, schema_table(schema, profile),
 				 schema_table(schema, &writer->saved));
@@ -218,6 +235,28 @@ char *profile_writer_save(struct profile_writer *writer, const struct profile *p
 	return NULL;
 }
 
+/* The command may delete the file, as "git clean" does. */
+static bool has_file(struct profile_writer *writer)
+{
+	int moved = true;
+
+	if (writer->db)
+		sqlite3_file_control(writer->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+	return !moved;
+}
+
+char *profile_writer_save(struct profile_writer *writer, const struct profile *profile)
+{
+	char *error = NULL;
+
+	if (!has_file(writer)) {
+		close_file(writer);
+		error = create_draft(writer);
+	}
+	error = error ?: commit(writer, profile);
+	return !error && writer->draft ? publish_draft(writer) : error;
+}
+
 /* Makes the next save wait for a reader to finish, as the last one must. */
 void profile_writer_wait_for_readers(struct profile_writer *writer)
 {
@@ -227,11 +266,7 @@ void profile_writer_wait_for_readers(struct profile_writer *writer)
 
 void profile_writer_close(struct profile_writer *writer)
 {
-	if (writer->draft)
-		unlink(writer->draft);
-	sqlite3_close(writer->db);
-	profile_free(&writer->saved);
-	free(writer->draft);
+	close_file(writer);
 	free(writer->path);
 	free(writer);
 }
