@@ -18,8 +18,10 @@ LIBS = $(shell pkg-config --libs libdw libelf jansson libnl-genl-3.0 sqlite3) -l
 	-liberty -lm -pthread
 
 # The agent tells its own frames from the allocator's by address, so each function stays whole.
-AGENT_FLAGS := -fPIC -fvisibility=hidden -fno-plt -fno-reorder-blocks-and-partition -fno-lto
-AGENT_LDFLAGS := -shared -Wl,-z,initfirst,-z,now,-z,defs,--hash-style=both,-Bsymbolic-functions
+# It has to load under any libc, so it calls none of glibc's fortified functions.
+AGENT_FLAGS := -fPIC -fvisibility=hidden -fno-plt -fno-reorder-blocks-and-partition -fno-lto \
+	-U_FORTIFY_SOURCE
+AGENT_LDFLAGS := -shared -Wl,-z,initfirst,-z,now,-z,defs,--as-needed,--hash-style=both,-Bsymbolic-functions
 
 LIBRARY_SOURCES := $(wildcard $(addsuffix /*.c,user/record user/profile user/model user/report))
 AGENT_SOURCES := $(wildcard user/agent/*.c)

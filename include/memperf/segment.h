@@ -17,16 +17,20 @@
 
 #define SEGMENT_VERSION 1
 
-/* "SOCKET:TOKEN:FILTERS:PROBES", in hexadecimal. */
+/* "SOCKET:TOKEN:FILTERS:PROBES:UID", in hexadecimal. */
 #define SESSION_VARIABLE "MEMPERF_SESSION"
-#define SESSION_FORMAT "%lx:%lx:%lx:%lx"
+#define SESSION_FORMAT "%lx:%lx:%lx:%lx:%lx"
 
 struct session {
 	uint64_t socket;     /* ends the recorder's abstract socket address */
 	uint64_t token;	     /* socket names are public; this is known to the process tree alone */
 	uint64_t nr_filters; /* seccomp filters under which the agent is known to be safe */
 	uint64_t may_probe;  /* those filters let mincore() and the like live */
+	uint64_t uid;	     /* the recorder's */
 };
+
+/* The agent's tables take at least half of this. Under a lower limit, the program keeps it all. */
+#define MIN_ADDRESS_SPACE (96UL << 20)
 
 /* Laid out as a struct sockaddr_un. */
 struct session_address {

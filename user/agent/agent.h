@@ -23,8 +23,8 @@
 
 /* A thread's private state. It reads as zero in a forked child. */
 struct thread {
-	struct slot *slot; /* NULL: calls take the slow path, which finds out why */
-	uint32_t owner; /* the tid in its contexts; the same across fork() */
+	struct slot *slot;  /* NULL: calls take the slow path, which finds out why */
+	uint32_t owner;	    /* the tid in its contexts; the same across fork() */
 	uint32_t nr_births; /* of small blocks */
 	uint64_t random;
 	struct cached_context {
@@ -37,6 +37,7 @@ struct thread {
 /* process.c */
 extern struct segment *segment;
 bool process_attach(void);
+bool is_own_session(char *const envp[]);
 void *map_private(size_t size);
 void *map_wiped_on_fork(size_t size);
 
@@ -46,6 +47,7 @@ extern uint32_t call_phase; /* CALL_PARALLEL or 0 */
 void threads_init(void);
 void threads_reset(void);
 struct thread *thread_attach(void);
+void thread_after_fork(void);
 void thread_publish_usage(struct slot *slot);
 
 /* context.c */

@@ -100,8 +100,8 @@ static void settle_failed_resize(struct thread *thread, const struct request *re
 static __always_inline uintptr_t follow(struct thread *thread, const struct request *request)
 {
 	/* realloc(NULL, n) is malloc(n). */
-	enum call_kind kind = request->kind == CALL_REALLOC && !request->old_block ? CALL_MALLOC :
-										     request->kind;
+	enum call_kind kind =
+		request->kind == CALL_REALLOC && !request->old_block ? CALL_MALLOC : request->kind;
 	/* A block of no bytes still takes up an address. */
 	size_t size = request->size ?: 1;
 	uint32_t call = context_call(thread, request->caller, size) | call_type(kind, 0) |
@@ -152,6 +152,7 @@ __calls_allocator void follow_free(const struct request *request)
 {
 	struct thread *thread;
 	struct object object;
+	struct slot *slot;
 	uint32_t call;
 
 	if (bootstrap_owns(request->old_block) || !next_resolve())
@@ -165,11 +166,12 @@ __calls_allocator void follow_free(const struct request *request)
 
 	object = forget_block(thread, request->old_block);
 	call = freeing_call(thread, &object, request->kind);
-	thread->slot->counts[state_type(call)]++;
-	enter_allocator(thread->slot, call);
+	slot = thread->slot;
+	slot->counts[state_type(call)]++;
+	enter_allocator(slot, call);
 	call_next(request);
-	set_state(thread->slot, STATE_AGENT);
-	leave_agent(thread->slot, call);
+	set_state(slot, STATE_AGENT);
+	leave_agent(slot, call);
 }
 
 /* Ends a short cut whose allocation failed or needs a new leaf. */

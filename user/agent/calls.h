@@ -15,9 +15,9 @@
 /* How a call tells what it did. */
 enum outcome {
 	RETURNS_BLOCK,
-	STORES_BLOCK, /* in *a, if it returns 0 */
-	RESIZE_MOVES, /* returns the block; on failure the old one stays */
-	RESIZE_CONSUMES, /* on failure the old one is freed */
+	STORES_BLOCK,	     /* in *a, if it returns 0 */
+	RESIZE_MOVES,	     /* returns the block; on failure the old one stays */
+	RESIZE_CONSUMES,     /* on failure the old one is freed */
 	RESIZE_RETURNS_SIZE, /* in place */
 };
 

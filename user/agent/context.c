@@ -66,7 +66,8 @@ uint32_t context_call(struct thread *thread, uintptr_t caller, size_t size)
 {
 	bool small = size <= MEMPERF_SMALL_MAX;
 	unsigned int size_class = size_class_of(size);
-	uint64_t key = context_key(caller, small ? small_size(size) : MEMPERF_SMALL_MAX + size_class);
+	uint64_t key =
+		context_key(caller, small ? small_size(size) : MEMPERF_SMALL_MAX + size_class);
 	struct cached_context *cached = cached_context(thread, key);
 
 	if (cached->key != key) {

@@ -28,7 +28,8 @@ static enum call_kind mallocx_kind(uintptr_t flags)
 static __attribute__((noinline)) uintptr_t slow_alloc(size_t size, enum entry_point entry,
 						      enum call_kind kind, uintptr_t caller)
 {
-	return follow_alloc(&(struct request){ { size }, entry, kind, RETURNS_BLOCK, caller, 0, size });
+	return follow_alloc(
+		&(struct request){ { size }, entry, kind, RETURNS_BLOCK, caller, 0, size });
 }
 
 static __attribute__((noinline)) void slow_free(uintptr_t block, uintptr_t b,
@@ -126,14 +127,15 @@ static __always_inline void fast_free(uintptr_t block, uintptr_t b, enum entry_p
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 
 /* The label gives the function its real name, without libc's prototype. */
-#define ENTRY_POINT(type, name, ...)                                  \
+#define ENTRY_POINT(type, name, ...)                             \
 	__exported type wrap_##name(__VA_ARGS__) __asm__(#name); \
 	__calls_allocator type wrap_##name(__VA_ARGS__)
 
 #define ANY_ARGS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
 
 #define REQUEST(name, kind, outcome, block, size) \
-	(&(struct request){ { a, b, c, d, e, f }, ENTRY_##name, kind, outcome, CALLER, block, size })
+	(&(struct request){                       \
+		{ a, b, c, d, e, f }, ENTRY_##name, kind, outcome, CALLER, block, size })
 
 #define ALLOCATES(name, kind, outcome, block, size)                             \
 	ENTRY_POINT(uintptr_t, name, ANY_ARGS)                                  \
@@ -151,16 +153,16 @@ static __always_inline void fast_free(uintptr_t block, uintptr_t b, enum entry_p
 		follow_free(REQUEST(name, kind, RETURNS_BLOCK, a, 0)); \
 	}
 
-#define HOT_ALLOC(name, kind)                                      \
-	ENTRY_POINT(uintptr_t, name, size_t a)   \
-	{                                                          \
-		return fast_alloc(a, ENTRY_##name, kind, CALLER);  \
+#define HOT_ALLOC(name, kind)                                     \
+	ENTRY_POINT(uintptr_t, name, size_t a)                    \
+	{                                                         \
+		return fast_alloc(a, ENTRY_##name, kind, CALLER); \
 	}
 
-#define HOT_FREE(name, kind)                                                  \
-	ENTRY_POINT(void, name, uintptr_t a, uintptr_t b)   \
-	{                                                                     \
-		fast_free(a, b, ENTRY_##name, kind);                          \
+#define HOT_FREE(name, kind)                              \
+	ENTRY_POINT(void, name, uintptr_t a, uintptr_t b) \
+	{                                                 \
+		fast_free(a, b, ENTRY_##name, kind);      \
 	}
 
 #include "agent/entry_points.h"

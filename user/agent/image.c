@@ -6,7 +6,9 @@
 
 #include "agent/next.h"
 
-extern void *__libc_stack_end;
+/* Weak, as is every name that only glibc has: musl's loader would refuse to start the program. */
+extern void *__libc_stack_end __attribute__((weak));
+#pragma weak dladdr1
 
 #pragma GCC visibility push(hidden)
 extern const char __ehdr_start[], __etext[], __start_allocator_calls[], __stop_allocator_calls[];
@@ -177,10 +179,14 @@ void image_describe(struct image *image, char **argv, char **envp)
 __exported int mallopt(int parameter, int value)
 {
 	static const char *const names[] = {
-		[-M_TRIM_THRESHOLD] = "M_TRIM_THRESHOLD=", [-M_TOP_PAD] = "M_TOP_PAD=",
-		[-M_MMAP_THRESHOLD] = "M_MMAP_THRESHOLD=", [-M_MMAP_MAX] = "M_MMAP_MAX=",
-		[-M_PERTURB] = "M_PERTURB=",		   [-M_ARENA_TEST] = "M_ARENA_TEST=",
-		[-M_ARENA_MAX] = "M_ARENA_MAX=",	   [0] = "M_MXFAST=",
+		[-M_TRIM_THRESHOLD] = "M_TRIM_THRESHOLD=",
+		[-M_TOP_PAD] = "M_TOP_PAD=",
+		[-M_MMAP_THRESHOLD] = "M_MMAP_THRESHOLD=",
+		[-M_MMAP_MAX] = "M_MMAP_MAX=",
+		[-M_PERTURB] = "M_PERTURB=",
+		[-M_ARENA_TEST] = "M_ARENA_TEST=",
+		[-M_ARENA_MAX] = "M_ARENA_MAX=",
+		[0] = "M_MXFAST=",
 	};
 	size_t index = parameter == M_MXFAST ? 0 : -(size_t)parameter;
 
@@ -190,5 +196,5 @@ __exported int mallopt(int parameter, int value)
 		begin_setting(&segment->image, names[index]);
 		append_number(segment->image.settings, value);
 	}
-	return next_libc.mallopt(parameter, value);
+	return next_libc.mallopt ? next_libc.mallopt(parameter, value) : 0;
 }

@@ -20,7 +20,7 @@ struct leaf {
 /* A block as the map knows it. */
 struct object {
 	uintptr_t start;
-	size_t size; /* a small_size() up to MEMPERF_SMALL_MAX */
+	size_t size;	      /* a small_size() up to MEMPERF_SMALL_MAX */
 	unsigned int context; /* 0: the map has no such block */
 };
 

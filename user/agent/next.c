@@ -2,14 +2,24 @@
 /* Finds the allocator behind the agent, without touching its heap. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <string.h>
 
 #include "agent/next.h"
 
 void *next[NR_ENTRY_POINTS];
 struct next_libc next_libc;
 const char *agent_path;
+bool stands_aside;
 
-static enum { UNRESOLVED, IN_LOADER, RESOLVED } progress;
+extern const char *gnu_get_libc_version(void) __attribute__((weak));
+
+static bool has_tcmalloc, has_mimalloc;
+
+static enum {
+	UNRESOLVED,
+	IN_LOADER,
+	RESOLVED
+} progress;
 
 static const char names[NR_ENTRY_POINTS][40] = {
 #define ALLOC(name, ...) #name,
@@ -45,22 +55,48 @@ const char *entry_name(enum entry_point entry)
 	return names[entry];
 }
 
+/* Other libraries have names such as tc_delete() and mi_free() too. */
+bool is_followed(enum entry_point entry)
+{
+	if (stands_aside || !next[entry])
+		return false;
+	if (!strncmp(names[entry], "tc_", 3))
+		return has_tcmalloc;
+	return strncmp(names[entry], "mi_", 3) != 0 || has_mimalloc;
+}
+
 static void resolve(void)
 {
 	Dl_info agent;
 
 	for (int entry = 0; entry < NR_ENTRY_POINTS; entry++)
 		next[entry] = dlsym(RTLD_NEXT, names[entry]);
-	/* These succeed, which leaves dlerror() clean. */
+	has_tcmalloc = dlsym(RTLD_NEXT, "tc_version");
+	has_mimalloc = dlsym(RTLD_NEXT, "mi_version");
+	/* A sanitizer's reports and suppressions go by the stack that it finds in malloc(). */
+	stands_aside = !gnu_get_libc_version || dlsym(RTLD_DEFAULT, "__sanitizer_get_heap_size");
+	next_libc.mallopt = dlsym(RTLD_NEXT, "mallopt");
+	next_libc.__longjmp_chk = dlsym(RTLD_NEXT, "__longjmp_chk");
+	/* These succeed in any libc, which leaves dlerror() clean. */
+	next_libc.longjmp = dlsym(RTLD_NEXT, "longjmp");
+	next_libc._longjmp = dlsym(RTLD_NEXT, "_longjmp");
+	next_libc.siglongjmp = dlsym(RTLD_NEXT, "siglongjmp");
 	next_libc.execve = dlsym(RTLD_NEXT, "execve");
 	next_libc.execvpe = dlsym(RTLD_NEXT, "execvpe");
 	next_libc.fexecve = dlsym(RTLD_NEXT, "fexecve");
 	next_libc.posix_spawn = dlsym(RTLD_NEXT, "posix_spawn");
 	next_libc.posix_spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
 	next_libc.pthread_join = dlsym(RTLD_NEXT, "pthread_join");
-	next_libc.mallopt = dlsym(RTLD_NEXT, "mallopt");
 	agent_path = dladdr(&agent_path, &agent) ? agent.dli_fname : NULL;
-	withdraw_missing_entry_points();
+	withdraw_entry_points();
+	/* glibc keeps cfree() for old programs only, which may be bound to the agent's by now. */
+	next[ENTRY_cfree] = next[ENTRY_cfree] ?: next[ENTRY_free];
+}
+
+/* AddressSanitizer refuses to start behind a library that might replace malloc(). */
+__exported const char *__asan_default_options(void)
+{
+	return "verify_asan_link_order=0";
 }
 
 /*

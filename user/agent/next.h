@@ -40,19 +40,25 @@ extern struct next_libc {
 	typeof(posix_spawnp) *posix_spawnp;
 	typeof(pthread_join) *pthread_join;
 	typeof(mallopt) *mallopt;
+	void (*longjmp)(void *target, int value);
+	void (*_longjmp)(void *target, int value);
+	void (*siglongjmp)(void *target, int value);
+	void (*__longjmp_chk)(void *target, int value);
 } next_libc;
 
 extern const char *agent_path;
+extern bool stands_aside; /* the program is not one that can be recorded */
 
 bool next_resolve(void);
 void *global_symbol(const char *name);
 const char *entry_name(enum entry_point entry);
+bool is_followed(enum entry_point entry);
 
 void *bootstrap_alloc(size_t size);
 bool bootstrap_owns(uintptr_t block);
 
 /* withdraw.c */
-void withdraw_missing_entry_points(void);
+void withdraw_entry_points(void);
 
 #pragma GCC visibility pop
 

@@ -13,13 +13,22 @@
 #include "memperf/beacon.h"
 #include "memperf/seccomp.h"
 
+/* What pthread_atfork() calls, named here so that the reference is weak. */
+extern int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+			     void *library) __attribute__((weak));
+
 struct segment *segment;
 
 static struct session session;
 static struct memperf_beacon *beacon;
 
 /* Wiped on fork, so that a child made by a raw clone() is noticed too. */
-static enum { DETACHED, ATTACHING, ATTACHED, FAILED } *attachment;
+static enum {
+	DETACHED,
+	ATTACHING,
+	ATTACHED,
+	FAILED
+} * attachment;
 
 void *map_private(size_t size)
 {
@@ -45,6 +54,17 @@ void *map_wiped_on_fork(size_t size)
 	return memory;
 }
 
+/* Once the recorder is gone anyone can take its address, and a segment holds copies of stacks. */
+static bool is_recorder(int fd)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	/* In a user namespace, the recorder's user has another number. */
+	return !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
+	       (peer.uid == session.uid || peer.uid == getuid());
+}
+
 /* Never blocks: with the recorder stopped or gone, the program runs unrecorded. */
 static bool send_segment(int memory_fd)
 {
@@ -65,22 +85,33 @@ static bool send_segment(int memory_fd)
 		return false;
 	*rights = (struct cmsghdr){ CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS };
 	memcpy(CMSG_DATA(rights), &memory_fd, sizeof(int));
-	sent = !connect(fd, (struct sockaddr *)&address, sizeof(address)) &&
+	sent = !connect(fd, (struct sockaddr *)&address, sizeof(address)) && is_recorder(fd) &&
 	       sendmsg(fd, &message, MSG_NOSIGNAL) == sizeof(hello);
 	close(fd);
 	return sent;
 }
 
-static int create_memory(void)
+/* Growing a file past the limit on its size would raise SIGXFSZ. */
+static bool grow_memory(int fd)
 {
 	struct rlimit limit;
-	int fd;
+	bool grown;
 
-	/* Growing a file past the limit raises SIGXFSZ. */
-	if (getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur < sizeof(*segment))
-		return -1;
-	fd = memfd_create("memperf", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	if (fd >= 0 && (ftruncate(fd, sizeof(*segment)) || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK))) {
+	if (getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_max < sizeof(*segment))
+		return false;
+	if (limit.rlim_cur >= sizeof(*segment))
+		return !ftruncate(fd, sizeof(*segment));
+	grown = !setrlimit(RLIMIT_FSIZE, &(struct rlimit){ sizeof(*segment), limit.rlim_max }) &&
+		!ftruncate(fd, sizeof(*segment));
+	setrlimit(RLIMIT_FSIZE, &limit);
+	return grown;
+}
+
+static int create_memory(void)
+{
+	int fd = memfd_create("memperf", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+	if (fd >= 0 && (!grow_memory(fd) || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK))) {
 		close(fd);
 		return -1;
 	}
@@ -174,12 +205,6 @@ static void after_fork_in_parent(void)
 		__atomic_add_fetch(&segment->nr_forks, 1, __ATOMIC_RELAXED);
 }
 
-static void after_fork_in_child(void)
-{
-	if (!self->slot)
-		thread_attach();
-}
-
 /* strtoul() needs the locale, which libc has not set up yet. */
 static const char *parse_hex(const char *text, uint64_t *value)
 {
@@ -191,6 +216,14 @@ static const char *parse_hex(const char *text, uint64_t *value)
 	return *text == ':' ? text + 1 : text;
 }
 
+bool is_own_session(char *const envp[])
+{
+	const char *text = env_value(envp, SESSION_VARIABLE);
+	uint64_t socket;
+
+	return text && parse_hex(text, &socket) && socket == session.socket;
+}
+
 static bool find_session(char **envp)
 {
 	const char *text = env_value(envp, SESSION_VARIABLE);
@@ -200,15 +233,23 @@ static bool find_session(char **envp)
 	text = parse_hex(text, &session.socket);
 	text = parse_hex(text, &session.token);
 	text = parse_hex(text, &session.nr_filters);
-	parse_hex(text, &session.may_probe);
+	text = parse_hex(text, &session.may_probe);
+	parse_hex(text, &session.uid);
 	/* A filter that the recorder has not tried may kill for any call. */
 	sandboxed = seccomp_nr_filters() > session.nr_filters;
 	return !sandboxed;
 }
 
+static bool has_room(int resource)
+{
+	struct rlimit limit;
+
+	return !getrlimit(resource, &limit) && limit.rlim_cur >= MIN_ADDRESS_SPACE;
+}
+
 static bool attach_program(char **argv, char **envp)
 {
-	int fd = create_memory();
+	int fd = has_room(RLIMIT_AS) && has_room(RLIMIT_DATA) ? create_memory() : -1;
 	bool attached;
 
 	if (fd < 0)
@@ -235,12 +276,13 @@ __attribute__((constructor)) static void agent_start(int argc, char **argv, char
 
 	(void)argc;
 	next_resolve();
-	if (find_session(envp) && attach_program(argv, envp))
+	/* Only glibc gives a constructor arguments. */
+	if (!stands_aside && find_session(envp) && attach_program(argv, envp))
 		attachment = map_wiped_on_fork(PAGE_BYTES);
 	if (attachment) {
 		*attachment = ATTACHED;
 		threads_init();
-		pthread_atfork(NULL, after_fork_in_parent, after_fork_in_child);
+		__register_atfork(NULL, after_fork_in_parent, thread_after_fork, NULL);
 		thread_attach();
 	}
 	errno = saved_errno;

@@ -122,8 +122,8 @@ static struct thread *start_thread(void)
 
 	if (index >= 0 && threads[index])
 		memset(threads[index]->cache, 0, sizeof(threads[index]->cache));
-	else if (index >= 0 && !sandboxed)
-		threads[index] = map_wiped_on_fork(sizeof(struct thread));
+	else if (index >= 0)
+		threads[index] = (sandboxed ? map_private : map_wiped_on_fork)(sizeof(*thread));
 	if (index < 0 || !threads[index]) {
 		__atomic_add_fetch(&segment->nr_unseen_threads, 1, __ATOMIC_RELAXED);
 		refused = true;
@@ -132,7 +132,8 @@ static struct thread *start_thread(void)
 
 	thread = threads[index];
 	slot = &segment->slots[index];
-	slot->tid = thread_id();
+	/* Only a fork brings a thread here twice, and after a raw clone() libc has the old id. */
+	slot->tid = owner ? segment->pid : thread_id();
 	if (!owner)
 		owner = slot->tid;
 	thread->owner = owner;
@@ -164,6 +165,13 @@ struct thread *thread_attach(void)
 	WRITE_ONCE(attaching, false);
 	errno = saved_errno;
 	return thread;
+}
+
+void thread_after_fork(void)
+{
+	/* In a sandbox, the kernel was not asked to wipe the thread's state. */
+	if (sandboxed || !self->slot)
+		thread_attach();
 }
 
 /* Tells a thread that is told to stop from one that ends when its work does. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Takes back the entry points that the program would not have had.
+ * Takes back the entry points that the program would not have had, or that
+ * are not to be followed.
  *
  * Programs test for mallocx() and its kin, with dlsym() or a weak reference,
  * to learn which allocator they run on. A library loaded later may bring its
@@ -16,17 +17,24 @@
 extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
 
 struct withdrawn {
-	uintptr_t addresses[NR_ENTRY_POINTS];
-	size_t nr;
+	uintptr_t addresses[NR_ENTRY_POINTS]; /* 0: the entry point stays */
+	uintptr_t first, last;
 };
 
-/* The loader has already added the load address to the pointers that are asked for here. */
 static uintptr_t dynamic_value(const Elf64_Dyn *dynamic, Elf64_Sxword tag)
 {
 	for (; dynamic && dynamic->d_tag != DT_NULL; dynamic++)
 		if (dynamic->d_tag == tag)
 			return dynamic->d_un.d_val;
 	return 0;
+}
+
+/* glibc's loader adds the load address to these, where it can write to them; musl's never does. */
+static void *dynamic_pointer(const Elf64_Dyn *dynamic, Elf64_Sxword tag, uintptr_t base)
+{
+	uintptr_t value = dynamic_value(dynamic, tag);
+
+	return (void *)(value && value < base ? base + value : value);
 }
 
 static const Elf64_Phdr *find_segment(const struct dl_phdr_info *object, Elf64_Word type)
@@ -44,42 +52,52 @@ static int protect(const void *start, size_t size, int protection)
 	return mprotect((void *)page, (uintptr_t)start + size - page, protection);
 }
 
-static bool is_missing(const char *name)
+static int find_unfollowed(const char *name)
 {
 	for (int entry = 0; entry < NR_ENTRY_POINTS; entry++)
-		if (!next[entry] && !strcmp(name, entry_name(entry)))
-			return true;
-	return false;
+		if (name[0] == entry_name(entry)[0] && !strcmp(name, entry_name(entry)))
+			return is_followed(entry) ? -1 : entry;
+	return -1;
 }
 
 /* The loader's look-up passes over a symbol whose value is 0. */
 static void hide_symbols(struct withdrawn *withdrawn)
 {
-	Elf64_Sym *symbols = (void *)dynamic_value(_DYNAMIC, DT_SYMTAB);
-	const char *strings = (void *)dynamic_value(_DYNAMIC, DT_STRTAB);
-	const Elf64_Word *hash = (void *)dynamic_value(_DYNAMIC, DT_HASH);
+	uintptr_t base = (uintptr_t)&__ehdr_start;
+	Elf64_Sym *symbols = dynamic_pointer(_DYNAMIC, DT_SYMTAB, base);
+	const char *strings = dynamic_pointer(_DYNAMIC, DT_STRTAB, base);
+	const Elf64_Word *hash = dynamic_pointer(_DYNAMIC, DT_HASH, base);
 	size_t nr_symbols = hash ? hash[1] : 0;
 
 	if (protect(symbols, nr_symbols * sizeof(*symbols), PROT_READ | PROT_WRITE))
 		return;
 	for (Elf64_Sym *symbol = symbols; symbol < symbols + nr_symbols; symbol++) {
-		if (!symbol->st_value || !is_missing(strings + symbol->st_name))
+		int entry = symbol->st_value ? find_unfollowed(strings + symbol->st_name) : -1;
+		uintptr_t address = base + symbol->st_value;
+
+		if (entry < 0)
 			continue;
-		withdrawn->addresses[withdrawn->nr++] = (uintptr_t)&__ehdr_start + symbol->st_value;
+		withdrawn->addresses[entry] = address;
+		if (address < withdrawn->first)
+			withdrawn->first = address;
+		if (address > withdrawn->last)
+			withdrawn->last = address;
 		symbol->st_value = 0;
 	}
 	protect(symbols, nr_symbols * sizeof(*symbols), PROT_READ);
 }
 
-static bool is_withdrawn(const struct withdrawn *withdrawn, uintptr_t address)
+static int find_withdrawn(const struct withdrawn *withdrawn, uintptr_t address)
 {
-	for (size_t i = 0; i < withdrawn->nr; i++)
-		if (withdrawn->addresses[i] == address)
-			return true;
-	return false;
+	if (address < withdrawn->first || address > withdrawn->last)
+		return -1;
+	for (int entry = 0; entry < NR_ENTRY_POINTS; entry++)
+		if (withdrawn->addresses[entry] == address)
+			return entry;
+	return -1;
 }
 
-static void clear_reference(const struct dl_phdr_info *object, uintptr_t *reference)
+static void set_reference(const struct dl_phdr_info *object, uintptr_t *reference, void *to)
 {
 	const Elf64_Phdr *relro = find_segment(object, PT_GNU_RELRO);
 	uintptr_t start = relro ? object->dlpi_addr + relro->p_vaddr : 0;
@@ -89,48 +107,55 @@ static void clear_reference(const struct dl_phdr_info *object, uintptr_t *refere
 
 	if (read_only && protect(reference, sizeof(*reference), PROT_READ | PROT_WRITE))
 		return;
-	*reference = 0;
+	*reference = (uintptr_t)to;
 	if (read_only)
 		protect(reference, sizeof(*reference), PROT_READ);
 }
 
-/* Undoes the weak references that the loader bound before the agent could run. */
-static int unbind_object(struct dl_phdr_info *object, size_t size, void *withdrawn)
+static void rebind(const struct dl_phdr_info *object, const Elf64_Dyn *dynamic,
+		   const Elf64_Rela *relocations, size_t size, const struct withdrawn *withdrawn)
 {
-	const Elf64_Phdr *header = find_segment(object, PT_DYNAMIC);
-	const Elf64_Dyn *dynamic;
-	const Elf64_Rela *relocations;
-	const Elf64_Sym *symbols;
-	size_t nr;
+	const Elf64_Sym *symbols = dynamic_pointer(dynamic, DT_SYMTAB, object->dlpi_addr);
 
-	(void)size;
-	/* A read-only dynamic section, such as the vDSO's, holds unrelocated pointers. */
-	if (!header || !(header->p_flags & PF_W))
-		return 0;
-	dynamic = (void *)(object->dlpi_addr + header->p_vaddr);
-	relocations = (void *)dynamic_value(dynamic, DT_RELA);
-	symbols = (void *)dynamic_value(dynamic, DT_SYMTAB);
-	nr = dynamic_value(dynamic, DT_RELASZ) / sizeof(*relocations);
-	if (!relocations || !symbols || dynamic_value(dynamic, DT_FLAGS) & DF_TEXTREL)
-		return 0;
-
-	for (size_t i = dynamic_value(dynamic, DT_RELACOUNT); i < nr; i++) {
+	for (size_t i = 0; i < size / sizeof(*relocations); i++) {
 		const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
 		uintptr_t *reference = (void *)(object->dlpi_addr + relocations[i].r_offset);
 		unsigned int type = ELF64_R_TYPE(relocations[i].r_info);
+		int entry;
 
-		if ((type == R_X86_64_GLOB_DAT || type == R_X86_64_64) &&
-		    ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF &&
-		    is_withdrawn(withdrawn, *reference))
-			clear_reference(object, reference);
+		if (type != R_X86_64_GLOB_DAT && type != R_X86_64_JUMP_SLOT && type != R_X86_64_64)
+			continue;
+		entry = find_withdrawn(withdrawn, *reference);
+		if (entry >= 0 && (next[entry] || ELF64_ST_BIND(symbol->st_info) == STB_WEAK))
+			set_reference(object, reference, next[entry]);
 	}
+}
+
+/* Corrects the references that the loader bound before the agent could run. */
+static int rebind_object(struct dl_phdr_info *object, size_t size, void *withdrawn)
+{
+	const Elf64_Phdr *header = find_segment(object, PT_DYNAMIC);
+	const Elf64_Dyn *dynamic = header ? (void *)(object->dlpi_addr + header->p_vaddr) : NULL;
+	const Elf64_Rela *data = dynamic_pointer(dynamic, DT_RELA, object->dlpi_addr);
+	const Elf64_Rela *calls = dynamic_pointer(dynamic, DT_JMPREL, object->dlpi_addr);
+	size_t nr_relative =
+		dynamic_value(dynamic, DT_RELACOUNT); /* come first, and name nothing */
+
+	(void)size;
+	if (dynamic_value(dynamic, DT_FLAGS) & DF_TEXTREL)
+		return 0;
+	if (data)
+		rebind(object, dynamic, data + nr_relative,
+		       dynamic_value(dynamic, DT_RELASZ) - nr_relative * sizeof(*data), withdrawn);
+	if (calls)
+		rebind(object, dynamic, calls, dynamic_value(dynamic, DT_PLTRELSZ), withdrawn);
 	return 0;
 }
 
-void withdraw_missing_entry_points(void)
+void withdraw_entry_points(void)
 {
-	struct withdrawn withdrawn = { .nr = 0 };
+	struct withdrawn withdrawn = { .first = UINTPTR_MAX };
 
 	hide_symbols(&withdrawn);
-	dl_iterate_phdr(unbind_object, &withdrawn);
+	dl_iterate_phdr(rebind_object, &withdrawn);
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* memperf report: applies the model to a saved profile. */
-#include <getopt.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "cli/output.h"
 #include "profile/file.h"
 #include "report/report.h"
@@ -41,7 +41,8 @@ static bool same_file(const char *first, const char *second)
 {
 	struct stat a, b;
 
-	return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+	return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
 }
 
 static int write_file(const struct findings *findings, const struct format *format,
@@ -92,8 +93,7 @@ int cmd_report(int argc, char **argv)
 	const char *output = NULL;
 	int option;
 
-	argv[0] = "memperf report";
-	while ((option = getopt_long(argc, argv, "o:h", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":o:h", options)) != -1) {
 		switch (option) {
 		case 'f':
 			format = find_format(optarg);

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* memperf-run: records a command, reports on it, and exits as it did. */
 #include <errno.h>
-#include <getopt.h>
 #include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "cli/options.h"
+#include "memperf/segment.h"
 #include "record/recorder.h"
 #include "report/report.h"
 #include "report/words.h"
@@ -77,7 +79,7 @@ static struct options parse_options(int argc, char **argv)
 	struct options options = { .record.source = SOURCE_AUTO, .fail_over = INFINITY };
 	int option;
 
-	while ((option = getopt_long(argc, argv, "+o:qh", known, NULL)) != -1) {
+	while ((option = next_option(argc, argv, "+:o:qh", known)) != -1) {
 		switch (option) {
 		case 'o':
 			options.record.output = optarg;
@@ -119,6 +121,31 @@ static void print_report(const struct findings *findings, const struct record_re
 		fprintf(stderr, "Profile     %s\n", path);
 		free(path);
 	}
+	if (result->nr_running)
+		complain(
+			"the recording ended with the command, but %d %s still running; keep a server in the foreground",
+			result->nr_running,
+			result->nr_running == 1 ? "process was" : "processes were");
+}
+
+static struct rlimit limit_on(int resource)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+	getrlimit(resource, &limit);
+	return limit;
+}
+
+/* The agent cannot say why it stayed out. */
+static void explain_limits(void)
+{
+	if (limit_on(RLIMIT_FSIZE).rlim_max < sizeof(struct segment))
+		complain("calls cannot be seen with 'ulimit -f' below %zu MiB",
+			 (sizeof(struct segment) >> 20) + 1);
+	if (limit_on(RLIMIT_AS).rlim_cur < MIN_ADDRESS_SPACE ||
+	    limit_on(RLIMIT_DATA).rlim_cur < MIN_ADDRESS_SPACE)
+		complain("calls cannot be seen with 'ulimit -v' or 'ulimit -d' below %lu MiB",
+			 MIN_ADDRESS_SPACE >> 20);
 }
 
 /* A loss that may be none at all fails nobody's build. */
@@ -160,6 +187,7 @@ static int conclude(const struct options *options, const struct profile *profile
 		print_report(&findings, result);
 	if (result->save_error)
 		complain("the profile %s is incomplete: %s", result->path, result->save_error);
+	explain_limits();
 	over_limit = is_over_limit(&findings, options->fail_over);
 	fflush(stderr);
 	findings_free(&findings);

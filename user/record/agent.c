@@ -7,6 +7,7 @@
 
 #include "record/agent.h"
 #include "record/allocator.h"
+#include "record/procfs.h"
 
 /* More than any counter can gain between two harvests; the sum of many cannot overflow. */
 #define MAX_GAIN (1LL << 44)
@@ -67,6 +68,17 @@ static uint8_t *slot_use(const struct task *task)
 	return &segment->slot_use[task->slot - segment->slots];
 }
 
+/* The process may be in a pid namespace of its own. */
+static pid_t tid_of(const struct process *process, const struct slot *slot)
+{
+	pid_t tid = (pid_t)(READ_ONCE(slot->tid) & INT32_MAX);
+	pid_t pid = (pid_t)READ_ONCE(process->segment->pid);
+
+	if (tid == pid)
+		return process->pid;
+	return pid == process->pid ? tid : procfs_outer_tid(process, tid) ?: tid;
+}
+
 void agent_find_threads(struct tasks *tasks, struct process *process)
 {
 	struct segment *segment = process->segment;
@@ -75,13 +87,11 @@ void agent_find_threads(struct tasks *tasks, struct process *process)
 	for (uint32_t index = 0; index < nr_slots && index < NR_SLOTS; index++) {
 		struct slot *slot = &segment->slots[index];
 		struct task *task;
-		uint32_t tid;
 
-		if (process->slot_tasks[index] || load_acquire(&segment->slot_use[index]) < SLOT_LIVE)
+		if (process->slot_tasks[index] ||
+		    load_acquire(&segment->slot_use[index]) < SLOT_LIVE)
 			continue;
-		tid = READ_ONCE(slot->tid) & INT32_MAX;
-		task = task_get(tasks, process,
-				tid == READ_ONCE(segment->pid) ? process->pid : (pid_t)tid);
+		task = task_get(tasks, process, tid_of(process, slot));
 		if (task->slot)
 			continue; /* the tid's last holder has yet to be found gone */
 		task->slot = slot;
@@ -211,13 +221,15 @@ void agent_harvest_process(struct tasks *tasks, struct process *process)
 
 	for_each_task(task, process)
 		if (task->slot)
-			live_bytes = plausible(live_bytes + plausible(READ_ONCE(task->slot->live_bytes)));
+			live_bytes = plausible(live_bytes +
+					       plausible(READ_ONCE(task->slot->live_bytes)));
 	process->live_bytes = live_bytes > 0 ? live_bytes : 0;
 	if (live_bytes > process->peak_live_bytes) {
 		row->peak_live_bytes += live_bytes - process->peak_live_bytes;
 		process->peak_live_bytes = live_bytes;
 	}
-	process_note_peak(tasks, process, plausible((int64_t)READ_ONCE(segment->peak_resident_bytes)));
+	process_note_peak(tasks, process,
+			  plausible((int64_t)READ_ONCE(segment->peak_resident_bytes)));
 	row->pending_pages = fmax(0, row->pending_pages + pending - process->counted_pending_pages);
 	process->counted_pending_pages = pending;
 	add_growth(&row->nr_forks, &process->nr_forks, READ_ONCE(segment->nr_forks));
@@ -243,9 +255,10 @@ void agent_release_task(struct tasks *tasks, struct task *task, bool reuse_slot)
 				   .faults = plausible((int64_t)usage.faults),
 			   });
 	if (agent_thread_exited(task))
-		task_row(tasks, task)->ending = task->slot->joined ? ENDED_JOINED : ENDED_UNPROMPTED;
-	process->live_bytes_of_gone =
-		plausible(process->live_bytes_of_gone + plausible(READ_ONCE(task->slot->live_bytes)));
+		task_row(tasks, task)->ending =
+			task->slot->joined ? ENDED_JOINED : ENDED_UNPROMPTED;
+	process->live_bytes_of_gone = plausible(process->live_bytes_of_gone +
+						plausible(READ_ONCE(task->slot->live_bytes)));
 	process->slot_tasks[task->slot - process->segment->slots] = NULL;
 	if (reuse_slot) {
 		memset(task->slot, 0, sizeof(*task->slot));

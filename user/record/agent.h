@@ -12,10 +12,4 @@ void agent_harvest_process(struct tasks *tasks, struct process *process);
 void agent_release_task(struct tasks *tasks, struct task *task, bool reuse_slot);
 void agent_detach(struct tasks *tasks, struct process *process);
 
-/* Whether the process numbers its threads as we do. */
-static inline bool shares_pid_namespace(const struct process *process)
-{
-	return !process->segment || (pid_t)READ_ONCE(process->segment->pid) == process->pid;
-}
-
 #endif

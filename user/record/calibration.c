@@ -3,6 +3,7 @@
 #include <cpuid.h>
 #include <jansson.h>
 #include <libiberty/hashtab.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -67,6 +68,7 @@ static void store(const char *path, const struct calibration_row *calibration, t
 {
 	char *draft = xasprintf("%s.%d", path, getpid());
 	json_t *file = json_pack("{sI}", "expires", (json_int_t)(time(NULL) + lifetime));
+	sighandler_t inherited = signal(SIGXFSZ, SIG_IGN);
 
 	for (const struct column *column = columns(); column->name; column++)
 		json_object_set_new(file, column->name,
@@ -74,6 +76,7 @@ static void store(const char *path, const struct calibration_row *calibration, t
 	if (json_dump_file(file, draft, JSON_INDENT(2) | JSON_REAL_PRECISION(4)) ||
 	    rename(draft, path))
 		unlink(draft);
+	signal(SIGXFSZ, inherited);
 	json_decref(file);
 	free(draft);
 }

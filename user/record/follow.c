@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Follows processes and threads through fork, exec and exit. */
+#include <errno.h>
+#include <signal.h>
+
 #include "record/agent.h"
 #include "record/follow.h"
 #include "record/module.h"
@@ -18,6 +21,7 @@ static void end_process(struct stacks *stacks, struct process *process)
 {
 	struct tasks *tasks = stacks->tasks;
 
+	unwinder_freeze(process->unwinder);
 	module_source_collect(tasks->module, stacks);
 	if (process->segment) {
 		agent_find_threads(tasks, process);
@@ -67,14 +71,25 @@ static void reap_threads(struct stacks *stacks, struct process *process)
 		next = task->next;
 		if (task->state != TASK_GONE || task->tid == process->pid)
 			continue;
-		/* In another pid namespace, procfs cannot find a thread that is alive and well. */
-		if (task->slot && !shares_pid_namespace(process) && !agent_thread_exited(task))
-			continue;
 		if (task->slot) {
 			stacks_collect(stacks, process);
-			agent_release_task(stacks->tasks, task, shares_pid_namespace(process));
+			agent_release_task(stacks->tasks, task, true);
 		}
 		task_remove(task);
+	}
+}
+
+void follow_threads(struct stacks *stacks)
+{
+	for_each_process(process, stacks->tasks) {
+		if (!process->segment)
+			continue;
+		agent_find_threads(stacks->tasks, process);
+		for_each_task(task, process)
+			if (agent_thread_exited(task) && tgkill(process->pid, task->tid, 0) &&
+			    errno == ESRCH)
+				task->state = TASK_GONE;
+		reap_threads(stacks, process);
 	}
 }
 
@@ -131,7 +146,8 @@ void follow_harvest(struct stacks *stacks)
 
 		for_each_task(task, process) {
 			/* What has not run has neither forked nor allocated. */
-			if (task->counted.cpu_ns != task->at_harvest.cpu_ns || task->state == TASK_GONE) {
+			if (task->counted.cpu_ns != task->at_harvest.cpu_ns ||
+			    task->state == TASK_GONE) {
 				has_run = true;
 				procfs_find_children(tasks, task);
 				if (task->slot)

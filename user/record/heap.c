@@ -3,13 +3,25 @@
 #include <sys/uio.h>
 
 #include "record/heap.h"
+#include "record/survive.h"
 
 /* The contexts are in the segment, which is at hand. No process has this address. */
 #define CONTEXTS_ADDRESS (1ULL << 63)
 #define WINDOW_ENTRIES (PAGE_BYTES >> MEMPERF_ENTRY_SHIFT)
 
+static bool try_reading(void)
+{
+	return !process_vm_readv(getpid(), NULL, 0, NULL, 0, 0);
+}
+
 bool read_process(pid_t pid, void *to, uint64_t from, size_t size)
 {
+	static int allowed = NONE;
+
+	if (allowed == NONE)
+		allowed = survives(try_reading);
+	if (!allowed)
+		return false;
 	return process_vm_readv(pid, &(struct iovec){ to, size }, 1,
 				&(struct iovec){ (void *)from, size }, 1, 0) == (ssize_t)size;
 }

@@ -35,18 +35,31 @@ char *agent_path(void)
 	return found;
 }
 
+/*
+ * The agent comes first, to stand in front of an allocator that the user
+ * preloads. That of a run around this one is left out.
+ */
+static char *preloads_with(const char *agent)
+{
+	char *preloads = xstrdup(agent), *old = xstrdup(getenv("LD_PRELOAD") ?: "");
+
+	for (char *path = strtok(old, ": "); path; path = strtok(NULL, ": "))
+		if (strcmp(lbasename(path), AGENT_FILE) != 0)
+			preloads = reconcat(preloads, preloads, ":", path, NULL);
+	free(old);
+	return preloads;
+}
+
 static _Noreturn void run_child(int channel, char **argv, const char *agent,
 				const struct session *session)
 {
-	const char *preloads = getenv("LD_PRELOAD");
 	char go;
 	int err;
 
-	/* The agent comes first, to stand in front of an allocator that the user preloads. */
-	setenv("LD_PRELOAD", preloads && *preloads ? concat(agent, ":", preloads, NULL) : agent, 1);
+	setenv("LD_PRELOAD", preloads_with(agent), 1);
 	setenv(SESSION_VARIABLE,
 	       xasprintf(SESSION_FORMAT, session->socket, session->token, session->nr_filters,
-			 session->may_probe),
+			 session->may_probe, session->uid),
 	       1);
 	if (read(channel, &go, 1) == 1) {
 		execvp(argv[0], argv);
@@ -80,6 +93,8 @@ static int become_recorder(void)
 	sigaddset(&signals, SIGCHLD);
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGUSR1);
+	sigaddset(&signals, SIGUSR2);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	return signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 }
@@ -119,8 +134,9 @@ bool launch_has_ended(struct launch *launch)
 	struct signalfd_siginfo signal;
 	siginfo_t child = { 0 };
 
+	/* What the command sent to its group or its parent is not sent back to it. */
 	while (read(launch->signals, &signal, sizeof(signal)) > 0)
-		if (signal.ssi_signo != SIGCHLD)
+		if (signal.ssi_signo != SIGCHLD && (pid_t)signal.ssi_pid != launch->pid)
 			kill(launch->pid, (int)signal.ssi_signo);
 	return waitid(P_PID, launch->pid, &child, WEXITED | WNOHANG | WNOWAIT) || child.si_pid;
 }

@@ -4,39 +4,30 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
-#include <sys/wait.h>
 
-#include "memperf/seccomp.h"
 #include "record/clock.h"
 #include "record/listener.h"
+#include "record/survive.h"
 
 /* An agent sends at once, but may be preempted first. */
 #define HELLO_TIMEOUT_NS (5 * NSEC_PER_SEC)
 #define MAX_PENDING 256
 
-/* Tries the agent's optional system calls in a child that a filter is free to kill. */
-static bool probes_survive(void)
+/* The agent's optional system calls. It has a fallback should the first one fail. */
+static bool try_probes(void)
 {
-	pid_t child = fork();
-	int status = 0;
+	unsigned char byte = 0;
+	struct iovec iov = { &byte, 1 };
+	struct rusage usage;
 
-	if (!child) {
-		unsigned char byte = 0;
-		struct iovec iov = { &byte, 1 };
-		struct rusage usage;
-
-		prctl(PR_SET_DUMPABLE, 0);
-		process_vm_readv(getpid(), &iov, 1, &iov, 1, 0);
-		_exit(getrusage(RUSAGE_THREAD, &usage) ||
-		      mincore((void *)((uintptr_t)&byte & -PAGE_BYTES), 1, &byte));
-	}
-	return child > 0 && (waitpid(child, &status, 0) < 0 || !status);
+	process_vm_readv(getpid(), &iov, 1, &iov, 1, 0);
+	return !getrusage(RUSAGE_THREAD, &usage) &&
+	       !mincore((void *)((uintptr_t)&byte & -PAGE_BYTES), 1, &byte);
 }
 
 int listener_open(struct listener *listener)
@@ -48,7 +39,8 @@ int listener_open(struct listener *listener)
 	if (getrandom(session, sizeof(*session), 0) < 0)
 		return -errno;
 	session->nr_filters = seccomp_nr_filters();
-	session->may_probe = !session->nr_filters || probes_survive();
+	session->may_probe = survives(try_probes);
+	session->uid = geteuid();
 
 	address = (struct session_address)SESSION_ADDRESS(session);
 	listener->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);

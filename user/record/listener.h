@@ -13,7 +13,8 @@ struct listener {
 	TABLE_OF(struct connection {
 		int fd;
 		int64_t accepted_ns;
-	}) pending; /* have not said hello yet */
+	})
+	pending; /* have not said hello yet */
 };
 
 int listener_open(struct listener *listener);

@@ -57,8 +57,6 @@ void poll_threads(struct tasks *tasks, int64_t elapsed_ns, int64_t stack_period_
 	int64_t nr_busy = 0;
 
 	for_each_process(process, tasks) {
-		if (process->segment)
-			agent_find_threads(tasks, process);
 		for_each_task(task, process) {
 			if (task->slot)
 				poll_slot(tasks, task, elapsed_ns, stack_period_ns);

@@ -52,8 +52,14 @@ static bool read_once(int fd, char text[static TEXT_BYTES])
 static bool read_again(const struct task *task, const char *name, int *fd,
 		       char text[static TEXT_BYTES])
 {
-	if (*fd < 0)
-		*fd = open_task_file(task, name);
+	if (*fd < 0) {
+		int opened = open_task_file(task, name);
+
+		/* Half the descriptors are left for the profile, the agents and the binaries. */
+		if (opened >= getdtablesize() / 2)
+			return read_once(opened, text);
+		*fd = opened;
+	}
 	return read_text(*fd, text);
 }
 
@@ -160,8 +166,9 @@ static void note_name(struct tasks *tasks, const struct task *task, const char *
 	struct thread_row *thread = task_row(tasks, task);
 
 	/* Some programs rename a thread for each request, and old names are not freed. */
-	if (thread->tid == NONE || (thread->name && (tasks->now_ns - task->start_ns > NSEC_PER_SEC ||
-						     !strcmp(thread->name, name))))
+	if (thread->tid == NONE ||
+	    (thread->name &&
+	     (tasks->now_ns - task->start_ns > NSEC_PER_SEC || !strcmp(thread->name, name))))
 		return;
 	thread->name = profile_string(tasks->profile, name, SIZE_MAX);
 	if (!process->allocator && task->tid == process->pid)
@@ -195,20 +202,66 @@ bool procfs_scan_task(struct tasks *tasks, struct task *task, struct task_stat *
 	return true;
 }
 
-void procfs_find_threads(struct tasks *tasks, struct process *process)
+static DIR *open_threads(pid_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return opendir(path);
+}
+
+/* 0 after the last. */
+static pid_t next_tid(DIR *threads)
 {
 	const struct dirent *entry;
-	char path[32];
-	DIR *directory;
 
-	snprintf(path, sizeof(path), "/proc/%d/task", process->pid);
-	directory = opendir(path);
-	if (!directory)
-		return;
-	while ((entry = readdir(directory)))
+	while ((entry = readdir(threads)))
 		if (entry->d_name[0] != '.')
-			task_get(tasks, process, (pid_t)strtol(entry->d_name, NULL, 10));
-	closedir(directory);
+			return (pid_t)strtol(entry->d_name, NULL, 10);
+	return 0;
+}
+
+void procfs_find_threads(struct tasks *tasks, struct process *process)
+{
+	DIR *threads = open_threads(process->pid);
+	pid_t tid;
+
+	if (!threads)
+		return;
+	while ((tid = next_tid(threads)))
+		task_get(tasks, process, tid);
+	closedir(threads);
+}
+
+/* NSpid has the thread's id in each namespace, the innermost last. */
+static pid_t inner_tid(pid_t tid)
+{
+	char path[32], text[TEXT_BYTES], *line;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", tid);
+	read_once(open(path, O_RDONLY | O_CLOEXEC), text);
+	line = strstr(text, "\nNSpid:\t");
+	if (!line)
+		return 0;
+	*strchrnul(line + 1, '\n') = '\0';
+	return (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
+}
+
+pid_t procfs_outer_tid(const struct process *process, pid_t tid)
+{
+	DIR *threads = open_threads(process->pid);
+	pid_t outer;
+
+	if (!threads)
+		return 0;
+	while ((outer = next_tid(threads))) {
+		const struct task *task = task_find(process, outer);
+
+		if (!(task && task->slot) && inner_tid(outer) == tid)
+			break;
+	}
+	closedir(threads);
+	return outer;
 }
 
 static bool is_alive(pid_t pid)

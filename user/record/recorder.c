@@ -113,6 +113,7 @@ static void poll_now(struct recorder *recorder, int64_t now_ns)
 	int64_t elapsed_ns = now_ns - recorder->tasks.now_ns;
 
 	recorder->tasks.now_ns = now_ns;
+	follow_threads(&recorder->stacks);
 	job_begin(recorder, &recorder->poll);
 	poll_threads(&recorder->tasks,
 		     elapsed_ns < MAX_POLL_WEIGHT_NS ? elapsed_ns : MAX_POLL_WEIGHT_NS,
@@ -184,6 +185,8 @@ static void finish(struct recorder *recorder)
 	take_segments(recorder);
 	take_samples(recorder);
 	follow_scan(&recorder->stacks, false);
+	for_each_process(process, &recorder->tasks)
+		recorder->result.nr_running += process->pid != recorder->launch.pid;
 	follow_end_all(&recorder->stacks);
 	timeline_close_interval(&recorder->tasks, &recorder->interval_ns);
 	recorder->profile->run.rows->wait_status = launch_reap(&recorder->launch);

@@ -23,6 +23,7 @@ struct record_result {
 	char *error;	  /* why the command was not run; NULL if it was */
 	int exec_errno;	  /* if the exec is what failed */
 	char *path;	  /* NULL if the profile was to be thrown away */
+	int nr_running;	  /* processes that outlived the command */
 	char *save_error; /* why the file is incomplete; NULL if it is whole */
 };
 

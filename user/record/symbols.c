@@ -15,12 +15,24 @@
 #define GLOBALS_BUDGET_NS (50 * NSEC_PER_MSEC)
 #define MIN_LOCATIONS 32
 #define MAX_NAME_BYTES 1024
+/* Damaged debug information may nest without end. */
+#define MAX_SCOPE_DEPTH 200
 /* A frame counts this much less than the one that it calls: reports show the innermost. */
 #define CALLER_DISCOUNT 0.7
 
 struct module_file {
 	Dwfl *dwfl;
 	Dwfl_Module *module; /* NULL if the file is missing or has changed */
+};
+
+/* The search for the functions that are active at one address. */
+struct search {
+	struct profile *profile;
+	int64_t location;
+	Dwarf_Die *unit;
+	Dwarf_Addr address;
+	const char *file; /* where the next function outwards stands */
+	Dwarf_Word line;
 };
 
 struct ranked {
@@ -55,7 +67,8 @@ static void add_symbol(struct profile *profile, int64_t location, const char *na
 {
 	char *demangled = name ? cplus_demangle(name, DMGL_AUTO | DMGL_ANSI) : NULL;
 
-	push_row(&profile->symbols, location, profile_string(profile, demangled ?: name, MAX_NAME_BYTES),
+	push_row(&profile->symbols, location,
+		 profile_string(profile, demangled ?: name, MAX_NAME_BYTES),
 		 profile_string(profile, file, MAX_NAME_BYTES),
 		 file && line && line < INT32_MAX ? (int64_t)line : NONE);
 	free(demangled);
@@ -65,7 +78,8 @@ static const char *symbol_name(Dwfl_Module *module, Dwarf_Addr address)
 {
 	GElf_Off offset;
 	GElf_Sym symbol;
-	const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+	const char *name =
+		dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
 
 	/* In a stripped file, the nearest name is often another function's. */
 	return name && offset < symbol.st_size ? name : NULL;
@@ -103,43 +117,70 @@ static void call_site(Dwarf_Die *unit, Dwarf_Die *inlined, const char **file, Dw
 		*file = dwarf_filesrc(files, index, NULL, NULL);
 }
 
+static bool may_define_functions(int tag)
+{
+	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
+	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
+	       tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
+}
+
+#define for_each_child(die, parent) \
+	for (int last = dwarf_child(parent, &(die)); !last; last = dwarf_siblingof(&(die), &(die)))
+
+/*
+ * Adds the functions below @parent, innermost first. Not dwarf_getscopes(), which
+ * fails when an inlined function is defined in another unit, as it is after -flto.
+ */
+static bool add_scopes(struct search *search, Dwarf_Die *parent, int depth, bool in_function)
+{
+	Dwarf_Die die;
+
+	if (depth == MAX_SCOPE_DEPTH)
+		return false;
+	for_each_child(die, parent) {
+		int tag = dwarf_tag(&die);
+
+		if (dwarf_haspc(&die, search->address) <= 0)
+			continue;
+		add_scopes(search, &die, depth + 1, true);
+		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
+			add_symbol(search->profile, search->location, function_name(&die),
+				   search->file, search->line);
+		if (tag == DW_TAG_inlined_subroutine)
+			call_site(search->unit, &die, &search->file, &search->line);
+		return true;
+	}
+	if (in_function)
+		return false;
+	for_each_child(die, parent)
+		if (may_define_functions(dwarf_tag(&die)) &&
+		    add_scopes(search, &die, depth + 1, false))
+			return true;
+	return false;
+}
+
 /* Adds a row for each function that is active at @address. Returns whether there was one. */
 static bool add_from_dwarf(struct profile *profile, int64_t location, Dwfl_Module *module,
 			   Dwarf_Addr address)
 {
-	Dwarf_Die *innermost = NULL, *scopes = NULL;
 	size_t nr_before = profile->symbols.nr;
-	int nr_scopes = 0, number = 0;
 	Dwarf_Addr bias;
-	Dwarf_Die *unit = find_unit(module, address, &bias);
+	struct search search = { profile, location, .unit = find_unit(module, address, &bias) };
 	Dwarf_Line *source;
-	const char *file;
-	Dwarf_Word line;
+	int line = 0;
 
-	if (!unit)
+	if (!search.unit)
 		return false;
-	source = dwarf_getsrc_die(unit, address - bias);
-	file = dwarf_linesrc(source, NULL, NULL);
-	dwarf_lineno(source, &number);
-	line = number;
-	/* The first list goes on from an inlined function's definition, not from its caller. */
-	if (dwarf_getscopes(unit, address - bias, &innermost) > 0)
-		nr_scopes = dwarf_getscopes_die(innermost, &scopes);
+	search.address = address - bias;
+	source = dwarf_getsrc_die(search.unit, search.address);
+	search.file = dwarf_linesrc(source, NULL, NULL);
+	dwarf_lineno(source, &line);
+	search.line = line;
 
-	for (int i = 0; i < nr_scopes; i++) {
-		int tag = dwarf_tag(&scopes[i]);
-
-		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
-			add_symbol(profile, location, function_name(&scopes[i]), file, line);
-		if (tag == DW_TAG_subprogram)
-			break;
-		if (tag == DW_TAG_inlined_subroutine)
-			call_site(unit, &scopes[i], &file, &line);
-	}
-	if (profile->symbols.nr == nr_before && file)
-		add_symbol(profile, location, symbol_name(module, address), file, line);
-	free(innermost);
-	free(scopes);
+	add_scopes(&search, search.unit, 0, false);
+	if (profile->symbols.nr == nr_before && search.file)
+		add_symbol(profile, location, symbol_name(module, address), search.file,
+			   search.line);
 	return profile->symbols.nr > nr_before;
 }
 
@@ -210,9 +251,11 @@ static struct ranked *rank_locations(struct profile *profile)
 	return ranks;
 }
 
-static void name_global(struct profile *profile, struct access_row *access, struct module_file *files)
+static void name_global(struct profile *profile, struct access_row *access,
+			struct module_file *files)
 {
-	int64_t binary = profile->locations.rows[profile->frames.rows[access->code].location].binary;
+	int64_t binary =
+		profile->locations.rows[profile->frames.rows[access->code].location].binary;
 	Dwfl_Module *module = open_module(&files[binary], &profile->binaries.rows[binary]);
 	const char *name = module ? symbol_name(module, access->file_address) : NULL;
 	char *demangled = name ? cplus_demangle(name, DMGL_AUTO | DMGL_ANSI) : NULL;

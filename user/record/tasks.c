@@ -151,12 +151,13 @@ void task_count(struct tasks *tasks, struct task *task, const struct task_counte
 struct call_row *task_call_row(struct tasks *tasks, const struct task *task, unsigned int type)
 {
 	enum call_kind kind = call_type_kind(type);
-	int32_t *row = &tasks->rows.rows[task->row].calls[call_frees(kind) ? type : type & ~CALL_REUSED];
+	int32_t *row =
+		&tasks->rows.rows[task->row].calls[call_frees(kind) ? type : type & ~CALL_REUSED];
 
 	if (!*row)
-		*row = 1 + (int32_t)push_row(&tasks->profile->calls, .thread = task->row, .kind = kind,
-				    .size_class = call_type_size_class(type),
-				    .parallel = !!(type & CALL_PARALLEL),
-				    .remote = call_frees(kind) && type & CALL_REMOTE);
+		*row = 1 + (int32_t)push_row(&tasks->profile->calls, .thread = task->row,
+					     .kind = kind, .size_class = call_type_size_class(type),
+					     .parallel = !!(type & CALL_PARALLEL),
+					     .remote = call_frees(kind) && type & CALL_REMOTE);
 	return &tasks->profile->calls.rows[*row - 1];
 }

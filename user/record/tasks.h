@@ -15,7 +15,7 @@
 
 enum task_state {
 	TASK_ACTIVE,
-	TASK_LOCKED, /* asleep inside the allocator */
+	TASK_LOCKED,   /* asleep inside the allocator */
 	TASK_SLEEPING, /* for a set time */
 	TASK_DISK,
 	TASK_WAITING, /* for another thread or process, or for input */
@@ -36,7 +36,7 @@ struct task {
 	pid_t tid;
 	int64_t row;
 	int64_t start_ns;
-	enum task_state state; /* held from one scan to the next */
+	enum task_state state;	      /* held from one scan to the next */
 	struct task_counters counted; /* already in the row */
 	struct task_counters at_harvest;
 	int64_t harvest_ns;
@@ -48,9 +48,9 @@ struct task {
 	int64_t sleep_start_ns;
 
 	/* agent.c and poll.c */
-	struct slot *slot; /* NULL until it calls the allocator */
+	struct slot *slot;	/* NULL until it calls the allocator */
 	struct slot *harvested; /* what the rows have of it */
-	int64_t unsampled_ns; /* inside the allocator since its last stack */
+	int64_t unsampled_ns;	/* inside the allocator since its last stack */
 };
 
 struct process {
@@ -63,7 +63,7 @@ struct process {
 
 	/* agent.c */
 	struct segment *segment; /* NULL: no agent. The target can write to it. */
-	struct image image; /* a checked copy */
+	struct image image;	 /* a checked copy */
 	struct task **slot_tasks;
 	int64_t live_bytes_of_gone; /* allocated by threads that have ended */
 	int64_t live_bytes;
@@ -84,7 +84,7 @@ struct process {
 
 /* What the recorder keeps for a thread's row, which several tasks may share. */
 struct row_state {
-	struct slice_row slice; /* of the open interval */
+	struct slice_row slice;	      /* of the open interval */
 	int32_t calls[NR_CALL_TYPES]; /* row + 1 */
 };
 
@@ -93,7 +93,7 @@ struct tasks {
 	struct module_source *module; /* NULL: not in use */
 	struct process *processes;
 	TABLE_OF(struct row_state) rows; /* by thread row */
-	int64_t now_ns; /* since the command started */
+	int64_t now_ns;			 /* since the command started */
 };
 
 #define for_each_process(process, tasks) \

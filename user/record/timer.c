@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "record/survive.h"
 #include "record/timer.h"
 
 #define STACK_BYTES 4096
@@ -60,10 +61,21 @@ static int open_event(pid_t pid, int cpu, bool kernel)
 	return fd < 0 ? -errno : fd;
 }
 
+/* Any answer will do. */
+static bool try_opening(void)
+{
+	open_event(0, -1, false);
+	return true;
+}
+
 int timer_probe(bool *sees_kernel)
 {
-	int fd = open_event(0, -1, true);
+	int fd;
 
+	*sees_kernel = false;
+	if (!survives(try_opening))
+		return -EPERM;
+	fd = open_event(0, -1, true);
 	*sees_kernel = fd >= 0;
 	if (fd < 0)
 		fd = open_event(0, -1, false);

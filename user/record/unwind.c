@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Unwinds copies of one process's stacks, from its files' unwind tables. */
+#include <dirent.h>
+#include <libiberty/hashtab.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,13 +11,18 @@
 
 #define DWARF_RBP 6 /* %rsp follows */
 /* JIT code is in no file, and must not have the memory map read for each sample. */
-#define REFRESH_PERIOD_NS (50 * NSEC_PER_MSEC)
+#define MIN_REFRESH_PERIOD_NS (50 * NSEC_PER_MSEC)
+/* A long map is read less often, to keep that to this part of one CPU. */
+#define REFRESH_CPU_DIVISOR 50
+/* One library can take another's place unnoticed, so the map is read this seldom in any case. */
+#define PERIODS_PER_CHECK 4
 
 struct unwinder {
-	Dwfl *dwfl;
+	Dwfl *dwfl; /* NULL if the map could never be read */
 	pid_t pid;
-	bool attached;
-	int64_t refreshed_ns;
+	bool frozen;
+	hashval_t code_hash;
+	int64_t refreshed_ns, period_ns;
 
 	/* The unwinding under way. */
 	const struct stack_copy *stack;
@@ -55,38 +62,102 @@ static bool set_registers(Dwfl_Thread *thread, void *arg)
 					   (Dwarf_Word[]){ stack->bp, stack->sp });
 }
 
-/* Learns of libraries loaded since the last time. The old ones stay, should the process be gone. */
-static void refresh(struct unwinder *unwinder)
+/* Of the files that a thread has mapped as code, and where; 0 if it has exited. */
+static hashval_t hash_code(pid_t tid)
 {
-	static const Dwfl_Thread_Callbacks callbacks = {
+	char *path = xasprintf("/proc/%d/maps", tid), *line = NULL;
+	FILE *maps = fopen(path, "re");
+	hashval_t hash = 0;
+	size_t size;
+
+	free(path);
+	if (!maps)
+		return 0;
+	/* Up to the path: a file that has been deleted is still open here. */
+	while (getline(&line, &size, maps) > 0)
+		if (strstr(line, " r-xp ") && strchr(line, '/'))
+			hash = iterative_hash(line, strcspn(line, "/"), hash);
+	free(line);
+	fclose(maps);
+	return hash;
+}
+
+/* Returns a thread that shows the map. The main one does not once it has exited. */
+static pid_t find_map(pid_t pid, hashval_t *hash)
+{
+	char *path = xasprintf("/proc/%d/task", pid);
+	DIR *threads = opendir(path);
+	const struct dirent *entry;
+	pid_t tid = 0;
+
+	*hash = 0;
+	while (threads && !*hash && (entry = readdir(threads))) {
+		tid = (pid_t)strtol(entry->d_name, NULL, 10);
+		*hash = tid ? hash_code(tid) : 0;
+	}
+	if (threads)
+		closedir(threads);
+	free(path);
+	return tid;
+}
+
+/* Starts afresh if the code has changed. The old files stay, should the process be gone. */
+static void read_map(struct unwinder *unwinder)
+{
+	static const Dwfl_Callbacks files = {
+		.find_elf = dwfl_linux_proc_find_elf,
+		.find_debuginfo = dwfl_build_id_find_debuginfo,
+	};
+	static const Dwfl_Thread_Callbacks threads = {
 		.next_thread = next_thread,
 		.memory_read = read_word,
 		.set_initial_registers = set_registers,
 	};
+	hashval_t hash;
+	pid_t tid = find_map(unwinder->pid, &hash);
+	Dwfl *dwfl = hash && hash != unwinder->code_hash ? dwfl_begin(&files) : NULL;
 
-	if (!unwinder->dwfl || monotonic_ns() - unwinder->refreshed_ns < REFRESH_PERIOD_NS)
+	if (!dwfl || dwfl_linux_proc_report(dwfl, tid) || dwfl_report_end(dwfl, NULL, NULL) ||
+	    !dwfl_attach_state(dwfl, NULL, unwinder->pid, &threads, unwinder)) {
+		dwfl_end(dwfl);
 		return;
+	}
+	dwfl_end(unwinder->dwfl);
+	unwinder->dwfl = dwfl;
+	unwinder->code_hash = hash;
+}
+
+/* Returns whether there are other files now. */
+static bool refresh_after(struct unwinder *unwinder, int nr_periods)
+{
+	hashval_t before = unwinder->code_hash;
+	int64_t cpu_ns;
+
+	if (unwinder->frozen ||
+	    monotonic_ns() - unwinder->refreshed_ns < nr_periods * unwinder->period_ns)
+		return false;
+	cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	read_map(unwinder);
 	unwinder->refreshed_ns = monotonic_ns();
-	dwfl_report_begin_add(unwinder->dwfl);
-	dwfl_linux_proc_report(unwinder->dwfl, unwinder->pid);
-	dwfl_report_end(unwinder->dwfl, NULL, NULL);
-	if (!unwinder->attached)
-		unwinder->attached =
-			dwfl_attach_state(unwinder->dwfl, NULL, unwinder->pid, &callbacks, unwinder);
+	unwinder->period_ns = (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) * REFRESH_CPU_DIVISOR;
+	if (unwinder->period_ns < MIN_REFRESH_PERIOD_NS)
+		unwinder->period_ns = MIN_REFRESH_PERIOD_NS;
+	return unwinder->code_hash != before;
 }
 
 struct unwinder *unwinder_new(pid_t pid)
 {
-	static const Dwfl_Callbacks callbacks = {
-		.find_elf = dwfl_linux_proc_find_elf,
-		.find_debuginfo = dwfl_build_id_find_debuginfo,
-	};
 	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
 
-	unwinder->dwfl = dwfl_begin(&callbacks);
 	unwinder->pid = pid;
-	refresh(unwinder);
+	refresh_after(unwinder, 0);
 	return unwinder;
+}
+
+void unwinder_freeze(struct unwinder *unwinder)
+{
+	if (unwinder)
+		unwinder->frozen = true;
 }
 
 void unwinder_free(struct unwinder *unwinder)
@@ -108,10 +179,21 @@ static int add_frame(Dwfl_Frame *frame, void *arg)
 	return ++unwinder->nr < unwinder->max ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
+static Dwfl_Module *module_at(const struct unwinder *unwinder, uint64_t pc)
+{
+	Dwfl_Module *module = unwinder->dwfl ? dwfl_addrmodule(unwinder->dwfl, pc) : NULL;
+	Dwarf_Addr start, end;
+
+	/* It may be the one before a gap. */
+	if (!dwfl_module_info(module, NULL, &start, &end, NULL, NULL, NULL, NULL))
+		return NULL;
+	return pc >= start && pc < end ? module : NULL;
+}
+
 static bool all_in_files(const struct unwinder *unwinder)
 {
 	for (size_t i = 0; i < unwinder->nr; i++)
-		if (!dwfl_addrmodule(unwinder->dwfl, unwinder->pcs[i]))
+		if (!module_at(unwinder, unwinder->pcs[i]))
 			return false;
 	return unwinder->nr;
 }
@@ -120,12 +202,12 @@ size_t unwind(struct unwinder *unwinder, const struct stack_copy *stack, uint64_
 {
 	unwinder->stack = stack;
 	unwinder->pcs = pcs;
-	unwinder->nr = 0;
 	unwinder->max = max;
-	if (unwinder->attached)
-		dwfl_getthread_frames(unwinder->dwfl, unwinder->pid, add_frame, unwinder);
-	if (!all_in_files(unwinder))
-		refresh(unwinder);
+	do {
+		unwinder->nr = 0;
+		if (unwinder->dwfl)
+			dwfl_getthread_frames(unwinder->dwfl, unwinder->pid, add_frame, unwinder);
+	} while (refresh_after(unwinder, all_in_files(unwinder) ? PERIODS_PER_CHECK : 1));
 	return unwinder->nr;
 }
 
@@ -146,13 +228,15 @@ static int64_t module_row(struct profile *profile, Dwfl_Module *module, const ch
 
 struct code_address unwinder_locate(struct unwinder *unwinder, struct profile *profile, uint64_t pc)
 {
-	Dwfl_Module *module = dwfl_addrmodule(unwinder->dwfl, pc);
-	Dwarf_Addr start, end, bias;
-	const char *path;
+	Dwfl_Module *module = module_at(unwinder, pc);
 	void **row_plus_one;
+	const char *path;
+	Dwarf_Addr bias;
 
-	path = dwfl_module_info(module, &row_plus_one, &start, &end, NULL, NULL, NULL, NULL);
-	if (!path || pc < start || pc >= end || !dwfl_module_getelf(module, &bias))
+	if (refresh_after(unwinder, module ? PERIODS_PER_CHECK : 1))
+		module = module_at(unwinder, pc);
+	path = dwfl_module_info(module, &row_plus_one, NULL, NULL, NULL, NULL, NULL, NULL);
+	if (!path || !dwfl_module_getelf(module, &bias))
 		return (struct code_address){ NONE, pc & INT64_MAX };
 	if (!*row_plus_one)
 		*row_plus_one = (void *)(module_row(profile, module, path) + 1);

@@ -25,8 +25,11 @@ struct unwinder;
 
 struct unwinder *unwinder_new(pid_t pid);
 void unwinder_free(struct unwinder *unwinder);
+/* The process runs another program, or none: its memory map is not read again. */
+void unwinder_freeze(struct unwinder *unwinder);
 /* Fills @pcs, innermost first, with addresses inside each instruction. Returns how many. */
 size_t unwind(struct unwinder *unwinder, const struct stack_copy *stack, uint64_t *pcs, size_t max);
-struct code_address unwinder_locate(struct unwinder *unwinder, struct profile *profile, uint64_t pc);
+struct code_address unwinder_locate(struct unwinder *unwinder, struct profile *profile,
+				    uint64_t pc);
 
 #endif

@@ -373,7 +373,7 @@ void report_json(const struct findings *findings, FILE *out)
 	json_object_set_new(report, "advice", json_array());
 	json_object_set_new(report, "not_measured", not_measured(findings));
 
-	json_dumpf(report, out, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
+	json_dumpf(report, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
 	fputc('\n', out);
 	json_decref(report);
 }

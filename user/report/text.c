@@ -65,7 +65,7 @@ static char *doubt_sentence(const struct findings *findings)
 			 unseen && *unseen->name ? unseen->name : "the program",
 			 unseen && unseen->own_malloc ?
 				 "has its own malloc linked in" :
-				 "is statically linked, set-user-ID or run without LD_PRELOAD");
+				 "is statically linked, built with musl or a sanitizer, set-user-ID, sandboxed, or run without LD_PRELOAD");
 }
 
 static char *verdict_sentence(const struct findings *findings)
