@@ -65,8 +65,8 @@ static int receive_hello(const struct listener *listener, int connection)
 	const struct cmsghdr *rights = size < 0 ? NULL : CMSG_FIRSTHDR(&message);
 	int fd;
 
-	if (size < 0)
-		return -errno;
+	if (size <= 0)
+		return size ? -errno : -EPIPE;
 	if (!rights || rights->cmsg_type != SCM_RIGHTS || rights->cmsg_len != CMSG_LEN(sizeof(fd)))
 		return -EPROTO;
 	memcpy(&fd, CMSG_DATA(rights), sizeof(fd));
@@ -119,6 +119,9 @@ struct segment *listener_receive(struct listener *listener, pid_t *pid)
 		struct segment *segment;
 		struct ucred peer = { 0 };
 
+		/* The kernel reports the end if a hello and the close both land during the call. */
+		if (fd == -EPIPE)
+			fd = receive_hello(listener, connection->fd);
 		if (fd == -EAGAIN && monotonic_ns() - connection->accepted_ns < HELLO_TIMEOUT_NS) {
 			index++;
 			continue;
