@@ -69,7 +69,7 @@ double baseline_ns(const struct estimate *estimate, const struct call_row *calls
 
 	/* Bytes that were never zeroed or copied, thanks to new pages, excuse no other call. */
 	return finding_ns(estimate, calls) * coldness(estimate, thread) *
-		       BY_SCENARIO(estimate, 2, 1.25, 0.8) +
+		       BY_SCENARIO(estimate, 2, 1, 0.6) +
 	       transfer_ns(estimate, calls) +
 	       fmin(observed_ns, bulk_ns(estimate, calls) * BY_SCENARIO(estimate, 2, 1, 0.5));
 }

@@ -4,8 +4,10 @@
 
 /* The set is in the address's low bits only as far as paging leaves them alone. */
 #define MAX_SETS (PAGE_BYTES / LINE_BYTES)
-/* Objects that use more of the sets than this are spread about as well as chance does. */
-#define CROWDED_SHARE 0.35
+/* Objects that use more of the sets than this lose less than other layouts would cost. */
+#define CROWDED_SHARE 0.1
+/* A conflict evicts lines that would be used again, so some must be sampled again. */
+#define MIN_REPEATS 4
 /* The last-level cache hashes addresses, so a conflict costs at most a load from this span. */
 #define HASHED_FROM_BYTES (4 << 20)
 
@@ -19,7 +21,7 @@ static int by_object(const void *a, const void *b)
 static double share_of_sets(const struct calibration_row *costs, struct stalls rest)
 {
 	size_t nr_sets = (size_t)clamp(costs->l1_sets, 1, MAX_SETS);
-	double counts[MAX_SETS] = { 0 }, nr = 0, pairs = 0;
+	double counts[MAX_SETS] = { 0 }, nr = 0, pairs = 0, repeats = 0;
 
 	sort_rows(&rest, by_object);
 	while (rest.nr) {
@@ -28,9 +30,10 @@ static double share_of_sets(const struct calibration_row *costs, struct stalls r
 		if (!on_heap(object.rows))
 			continue;
 		pairs += counts[object.rows->row->address / LINE_BYTES % nr_sets]++;
+		repeats += (double)object.nr - 1;
 		nr++;
 	}
-	if (nr <= costs->l1_ways || !pairs)
+	if (nr <= costs->l1_ways || !pairs || repeats < MIN_REPEATS)
 		return 1;
 	return fmin(1, nr * (nr - 1) / 2 / pairs / (double)nr_sets);
 }
@@ -53,6 +56,8 @@ void find_cache_conflict(const struct estimate *estimate, struct process_account
 		double share = share_of_sets(estimate->costs, alike);
 		struct footprint spread, piled;
 
+		/* Neighbours of a smaller size would fill the other sets, had they been sampled. */
+		share = fmax(share, ratio(LINE_BYTES, (double)size));
 		if (size == NONE || share > CROWDED_SHARE || asked_for_alignment(process, size))
 			continue;
 		piled = spread = footprint_of(estimate, alike);

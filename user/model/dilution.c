@@ -6,7 +6,7 @@
  */
 #include "model/stalls.h"
 
-/* A page's worth of neighbours says little; this many say enough. */
+/* One page's neighbours say little; this many say enough. */
 #define MIN_OBSERVATIONS 8
 
 /* Of the live bytes near these objects, the share that is of their own size. */

@@ -47,7 +47,7 @@ double load_ns(const struct estimate *estimate, struct footprint footprint)
 	return cache_ns(estimate, footprint.lines) + tlb_ns(estimate, footprint.pages);
 }
 
-/* Prefetching hides the same part of a miss at each level. */
+/* Prefetching hides the same part of a miss at each level, and the program's work hides more. */
 double ordered_load_ns(const struct estimate *estimate, struct footprint footprint)
 {
 	const struct calibration_row *costs = estimate->costs;
@@ -55,5 +55,6 @@ double ordered_load_ns(const struct estimate *estimate, struct footprint footpri
 	double exposed =
 		ratio(costs->stream_ns - hit_ns, curve_ns(costs->dense_ns, INFINITY) - hit_ns);
 
-	return hit_ns + clamp(exposed, 0, 1) * (load_ns(estimate, footprint) - hit_ns);
+	return hit_ns + clamp(exposed * BY_SCENARIO(estimate, 1.5, 0.5, 0.25), 0, 1) *
+				(load_ns(estimate, footprint) - hit_ns);
 }

@@ -11,29 +11,37 @@
 #define CHANCE_TWIN (3.0 / MEMPERF_NR_STAMPS)
 /* Prefetchers follow strides up to about this. */
 #define PREFETCHED_BYTES 2048
-/* Blocks shuffled within a span this small are soon all used, so each line misses only once. */
-#define NEARBY_BYTES 65536
+
+/*
+ * Only the nearest twin is recorded, so an object is seen to be far from the next
+ * only if it is far from the one before as well. Each that is stands for more.
+ */
+#define FAR_WEIGHT(estimate) BY_SCENARIO(estimate, 0.7, 1.5, 2)
 
 static double farness(const struct estimate *estimate, const struct access_row *row)
 {
-	if (row->twin_distance == NONE || row->twin_distance <= PREFETCHED_BYTES)
-		return 0;
-	if (row->twin_distance <= NEARBY_BYTES)
-		return BY_SCENARIO(estimate, 0, 0.5, 1);
-	return BY_SCENARIO(estimate, 0.6, 1, 1);
+	if (row->twin_distance > PREFETCHED_BYTES)
+		return FAR_WEIGHT(estimate);
+	/* A short hop may be a regular stride, or not. */
+	if (row->twin_distance > 2 * row->object_size + (int64_t)LINE_BYTES)
+		return BY_SCENARIO(estimate, 0, 0, 0.3);
+	return 0;
 }
 
-/* The share of one instruction's far twins that luck does not explain. */
-static double beyond_chance(const struct estimate *estimate, struct stalls code)
+/* The share of one instruction's stalls that scattering explains, and luck does not. */
+static double scattered_share(const struct estimate *estimate, struct stalls code)
 {
-	double nr_far = 0, expected = 0;
+	double sum = 0, nr = 0, by_chance = 0;
 
 	for_each_row(stall, &code) {
-		nr_far += stall->row->twin_distance > PREFETCHED_BYTES;
-		expected += CHANCE_TWIN * (double)stall->row->nr_companions;
+		if (stall->row->like_bytes == NONE)
+			continue;
+		sum += farness(estimate, stall->row);
+		by_chance += CHANCE_TWIN * (double)stall->row->nr_companions;
+		nr++;
 	}
-	expected += sqrt(expected) * BY_SCENARIO(estimate, 3, 1, 0);
-	return ratio(fmax(0, nr_far - expected), nr_far);
+	by_chance += sqrt(by_chance) * BY_SCENARIO(estimate, 3, 1, 0);
+	return clamp(ratio(sum - by_chance * FAR_WEIGHT(estimate), nr), 0, 1);
 }
 
 void find_scattering(const struct estimate *estimate, struct process_account *process)
@@ -45,10 +53,10 @@ void find_scattering(const struct estimate *estimate, struct process_account *pr
 	sort_rows(&rest, by_code);
 	while (rest.nr) {
 		struct stalls code = next_group(&rest, by_code);
-		double real = beyond_chance(estimate, code);
+		double share = scattered_share(estimate, code);
 
 		for_each_row(stall, &code)
-			blame(stall, CAUSE_CACHE_LOCALITY,
-			      avoidable * real * farness(estimate, stall->row));
+			if (stall->row->like_bytes != NONE)
+				blame(stall, CAUSE_CACHE_LOCALITY, avoidable * share);
 	}
 }

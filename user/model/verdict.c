@@ -16,7 +16,11 @@
 /* Standard deviations of polling noise on each side of the range. */
 #define NOISE_DEVIATIONS 2
 /* Time in calls overlaps with the program's in a CPU that runs out of order. */
-#define RELATIVE_ERROR 0.1
+#define RELATIVE_ERROR 0.15
+/* What calls and faults evict from the caches slows the program too, and is not measured. */
+#define INDIRECT_COST 0.4
+/* Another layout may save this much of the heap's stalls, in ways that no cause covers. */
+#define UNEXPLAINED_STALLS 0.2
 /* No allocator makes a program infinitely slow. */
 #define MAX_LOST 0.99
 
@@ -81,7 +85,9 @@ static struct range widen(const struct run_row *run, double low, double mid, dou
 	return (struct range){
 		.low = fmax(0, mid - hypot(fmax(0, mid - low), error)),
 		.mid = mid,
-		.high = fmin(MAX_LOST, mid + hypot(fmax(0, high - mid), error)),
+		.high = fmin(
+			MAX_LOST,
+			mid + hypot(fmax(0, high - mid) + INDIRECT_COST * mid * (1 - mid), error)),
 	};
 }
 
@@ -196,13 +202,17 @@ void analyse(const struct profile *profile, struct findings *findings)
 	};
 	choose_subjects(likeliest, findings);
 	findings->has_estimate = findings->subject && run->wall_ns >= MIN_WALL_NS;
+	find_accesses(likeliest, findings);
+	findings->lost.high = fmin(
+		MAX_LOST, findings->lost.high + UNEXPLAINED_STALLS * (1 - findings->lost.high) *
+							(findings->stalls[STALL_HEAP_PROGRAM] +
+							 findings->stalls[STALL_IN_CALLS]));
 	findings->doubt = find_doubt(findings);
 	findings->verdict = findings->doubt		      ? VERDICT_UNKNOWN :
 			    findings->lost.mid >= SLOWED_FROM ? VERDICT_SLOWED :
 								VERDICT_FINE;
 	list_causes(likeliest, outcomes, findings);
 	find_details(likeliest, findings);
-	find_accesses(likeliest, findings);
 	find_regions(profile, findings);
 
 	for (int scenario = 0; scenario < NR_SCENARIOS; scenario++)

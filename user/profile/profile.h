@@ -268,7 +268,7 @@ struct access_row {
 	int64_t file_address; /* as in the code's file, if it may be a global */
 	const char *global;
 
-	/* For a small object: live bytes in the page's worth after it, by size. */
+	/* For a small object: the live bytes of its page, by size. */
 	int64_t like_bytes, unlike_bytes;
 	/* Objects from the same call that are used with it, and the nearest allocated with it. */
 	int64_t nr_companions;

@@ -13,6 +13,8 @@
 #include "record/calibration.h"
 #include "record/clock.h"
 
+/* A neighbour on the same core slows everything for a while, so each cost is its best pass. */
+#define NR_PASSES 3
 #define ARENA_BYTES (8UL << 20) /* past the private caches */
 #define NR_CLASSES 16
 #define CLASS_BYTES 16
@@ -192,7 +194,8 @@ static double unit_cost_ns(struct sketch *sketch, size_t (*prepare)(struct sketc
 	return median(costs, NR_TRIALS);
 }
 
-char *map_arena(size_t size)
+/* In small pages, as most heaps are. */
+static char *map_arena(size_t size)
 {
 	char *arena = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
@@ -202,23 +205,37 @@ char *map_arena(size_t size)
 	return arena;
 }
 
+void keep_lower(double *cost, double measured)
+{
+	if (!*cost || measured < *cost)
+		*cost = measured;
+}
+
+static void calibrate_calls(struct sketch *sketch, struct calibration_row *costs)
+{
+	keep_lower(&costs->release_ns, unit_cost_ns(sketch, touch_pages, release_pages));
+	keep_lower(&costs->fault_ns, unit_cost_ns(sketch, release_pages, touch_pages));
+	keep_lower(&costs->zero_ns_per_byte, unit_cost_ns(sketch, NULL, zero_bytes));
+	keep_lower(&costs->copy_ns_per_byte, unit_cost_ns(sketch, NULL, copy_bytes));
+	keep_lower(&costs->call_ns, unit_cost_ns(sketch, NULL, reuse_blocks));
+	keep_lower(&costs->carve_ns, unit_cost_ns(sketch, NULL, carve_blocks));
+	keep_lower(&costs->shared_call_ns, unit_cost_ns(sketch, NULL, search_spans));
+}
+
 struct calibration_row calibrate(void)
 {
-	struct sketch sketch = { .lock = PTHREAD_MUTEX_INITIALIZER };
-	struct calibration_row costs;
+	struct sketch sketch = { .lock = PTHREAD_MUTEX_INITIALIZER,
+				 .arena = map_arena(ARENA_BYTES) };
+	char *largest = map_arena(SPAN_BYTES(NR_SPANS - 1));
+	struct calibration_row costs = { 0 };
 
-	/* First, so that the lock below is taken as in a program with threads. */
+	/* First, so that the sketch's lock is taken as in a program with threads. */
 	calibrate_sharing(&costs);
-	calibrate_loads(&costs);
-
-	sketch.arena = map_arena(ARENA_BYTES);
-	costs.release_ns = unit_cost_ns(&sketch, touch_pages, release_pages);
-	costs.fault_ns = unit_cost_ns(&sketch, release_pages, touch_pages);
-	costs.zero_ns_per_byte = unit_cost_ns(&sketch, NULL, zero_bytes);
-	costs.copy_ns_per_byte = unit_cost_ns(&sketch, NULL, copy_bytes);
-	costs.call_ns = unit_cost_ns(&sketch, NULL, reuse_blocks);
-	costs.carve_ns = unit_cost_ns(&sketch, NULL, carve_blocks);
-	costs.shared_call_ns = unit_cost_ns(&sketch, NULL, search_spans);
+	for (int pass = 0; pass < NR_PASSES; pass++) {
+		calibrate_calls(&sketch, &costs);
+		calibrate_loads(largest, &costs);
+	}
+	munmap(largest, SPAN_BYTES(NR_SPANS - 1));
 	munmap(sketch.arena, ARENA_BYTES);
 	return costs;
 }

@@ -5,14 +5,15 @@
 
 #include "profile/profile.h"
 
-/* Each cost is the median of this many trials. */
-#define NR_TRIALS 9
+/* A pass takes the median of this many trials. */
+#define NR_TRIALS 3
 
 double median(double *values, size_t nr);
-/* In small pages, as most heaps are. */
-char *map_arena(size_t size);
+/* A @cost of 0 has not been measured yet. */
+void keep_lower(double *cost, double measured);
 
-void calibrate_loads(struct calibration_row *costs);
+/* @arena holds the largest span. */
+void calibrate_loads(char *arena, struct calibration_row *costs);
 void calibrate_sharing(struct calibration_row *costs);
 
 #endif

@@ -3,7 +3,6 @@
  */
 #include <pthread.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "record/calibrate.h"
@@ -13,6 +12,7 @@
 #define STEPS_PER_TRIAL 4096
 /* A lap of a longer chain would take too long, and building it has warmed the last cache. */
 #define MAX_WARM_UP_STEPS 65536
+#define NR_GAMES 15
 #define BOUNCES_PER_TRIAL 200
 #define INCREMENTS_PER_TRIAL 20000
 #define PARTNER_TIME_LIMIT_NS (30 * NSEC_PER_MSEC)
@@ -52,20 +52,18 @@ static double load_ns(char *arena, size_t nr, size_t stride, size_t multiplier)
 	return median(costs, NR_TRIALS);
 }
 
-void calibrate_loads(struct calibration_row *costs)
+void calibrate_loads(char *arena, struct calibration_row *costs)
 {
 	static const size_t scrambler = 6364136223846793005ULL;
-	char *arena = map_arena(ARENA_BYTES);
 	long ways = sysconf(_SC_LEVEL1_DCACHE_ASSOC), size = sysconf(_SC_LEVEL1_DCACHE_SIZE);
 
 	for (int span = 0; span < NR_SPANS; span++) {
-		costs->dense_ns[span] =
-			load_ns(arena, SPAN_BYTES(span) / LINE_BYTES, LINE_BYTES, scrambler);
-		costs->sparse_ns[span] =
-			load_ns(arena, SPAN_BYTES(span) / PAGE_BYTES, PAGE_BYTES, scrambler);
+		keep_lower(&costs->dense_ns[span],
+			   load_ns(arena, SPAN_BYTES(span) / LINE_BYTES, LINE_BYTES, scrambler));
+		keep_lower(&costs->sparse_ns[span],
+			   load_ns(arena, SPAN_BYTES(span) / PAGE_BYTES, PAGE_BYTES, scrambler));
 	}
-	costs->stream_ns = load_ns(arena, ARENA_BYTES / LINE_BYTES, LINE_BYTES, 1);
-	munmap(arena, ARENA_BYTES);
+	keep_lower(&costs->stream_ns, load_ns(arena, ARENA_BYTES / LINE_BYTES, LINE_BYTES, 1));
 
 	costs->l1_ways = ways > 0 ? (double)ways : USUAL_L1_WAYS;
 	costs->l1_sets =
@@ -153,13 +151,13 @@ static double increment_ns(struct court *court, enum game game)
 /* 0 if no trial had the partner running beside it. */
 static double play(struct court *court, enum game game)
 {
-	double costs[NR_TRIALS];
+	double costs[NR_GAMES];
 	size_t nr = 0;
 
 	if (court->deadline_ns)
 		court->deadline_ns = monotonic_ns() + PARTNER_TIME_LIMIT_NS;
 	WRITE_ONCE(court->game, game);
-	while (nr < NR_TRIALS && (!court->deadline_ns || monotonic_ns() < court->deadline_ns)) {
+	while (nr < NR_GAMES && (!court->deadline_ns || monotonic_ns() < court->deadline_ns)) {
 		costs[nr] = game == GAME_BOUNCE ? bounce_ns(court) : increment_ns(court, game);
 		nr += costs[nr] > 0;
 	}

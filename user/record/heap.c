@@ -58,23 +58,19 @@ static void add_object(const struct memperf_map *map, uint64_t start, uint16_t e
 		window->nr++;
 }
 
-/* The window is cut short at the end of a leaf. @start is a multiple of 16. */
 void heap_read_window(struct process *process, uint64_t start, struct heap_window *window)
 {
-	size_t nr = MEMPERF_NR_ENTRIES - memperf_entry_index(start);
 	uint16_t even[WINDOW_ENTRIES], odd[WINDOW_ENTRIES] = { 0 };
 	struct memperf_map map = heap_of(process);
 
 	window->nr = 0;
 	window->ever_used = false;
-	if (nr > WINDOW_ENTRIES)
-		nr = WINDOW_ENTRIES;
-	if (!memperf_map_entries(&map, start, even, nr))
+	if (!memperf_map_entries(&map, start, even, WINDOW_ENTRIES))
 		return;
 	/* Reading what was never written would give the target page tables for it. */
 	if (process->image.unstamped_bytes)
-		memperf_map_entries(&map, start + 8, odd, nr);
-	for (size_t i = 0; i < nr; i++) {
+		memperf_map_entries(&map, start + 8, odd, WINDOW_ENTRIES);
+	for (size_t i = 0; i < WINDOW_ENTRIES; i++) {
 		add_object(&map, start + (i << MEMPERF_ENTRY_SHIFT), even[i], window);
 		add_object(&map, start + (i << MEMPERF_ENTRY_SHIFT) + 8, odd[i], window);
 	}

@@ -10,7 +10,7 @@
 struct memperf_map heap_of(struct process *process);
 bool read_process(pid_t pid, void *to, uint64_t from, size_t size);
 
-/* What lies in one page's worth of address space. */
+/* What lies in one page. */
 #define MAX_WINDOW_OBJECTS (PAGE_BYTES / 8)
 
 struct heap_window {
@@ -20,6 +20,7 @@ struct heap_window {
 	bool ever_used; /* some block has started in it */
 };
 
+/* @start is that of a page. */
 void heap_read_window(struct process *process, uint64_t start, struct heap_window *window);
 
 #endif

@@ -110,24 +110,36 @@ static void find_twins(struct search *search, const struct decoded_access *acces
 	}
 }
 
+static void add_neighbour(const struct memperf_object *self, const struct memperf_object *other,
+			  uint64_t page, struct access_row *row)
+{
+	uint64_t start = other->start > page ? other->start : page;
+	uint64_t end = other->start + other->size;
+	/* Size classes are at most a quarter apart, and no finer than the alignment. */
+	bool like =
+		llabs((int64_t)other->size - (int64_t)self->size) <= (int64_t)(self->size / 4 + 8);
+
+	if (end > page + PAGE_BYTES)
+		end = page + PAGE_BYTES;
+	*(like ? &row->like_bytes : &row->unlike_bytes) += (int64_t)(end - start);
+}
+
+/* Within its own page, which an allocator with size classes gives to one size. */
 static void measure_neighbours(struct process *process, const struct memperf_object *self,
 			       struct access_row *row)
 {
-	uint64_t start = self->start & ~15ULL;
+	struct memperf_map map = heap_of(process);
+	uint64_t page = self->start & -PAGE_BYTES;
+	struct memperf_object first;
 	struct heap_window window;
 
-	heap_read_window(process, start, &window);
+	heap_read_window(process, page, &window);
 	row->like_bytes = row->unlike_bytes = 0;
-	for (size_t i = 0; i < window.nr; i++) {
-		const struct memperf_object *other = &window.objects[i];
-		uint64_t room = start + PAGE_BYTES - other->start;
-		/* Size classes are at most a quarter apart, and no finer than the alignment. */
-		bool like = llabs((int64_t)other->size - (int64_t)self->size) <=
-			    (int64_t)(self->size / 4 > 8 ? self->size / 4 : 8);
-
-		*(like ? &row->like_bytes : &row->unlike_bytes) +=
-			(int64_t)(other->size < room ? other->size : room);
-	}
+	if ((!window.nr || window.objects->start > page) &&
+	    memperf_object_lookup(&map, page, &first))
+		add_neighbour(self, &first, page, row);
+	for (size_t i = 0; i < window.nr; i++)
+		add_neighbour(self, &window.objects[i], page, row);
 }
 
 void observe_placement(struct process *process, const struct memperf_object *object,
