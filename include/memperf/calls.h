@@ -61,11 +61,12 @@ static inline uint64_t size_class_limit(unsigned int size_class)
 
 static inline unsigned int size_class_of(uint64_t size)
 {
-	unsigned int size_class = 0;
+	/* By the power of two that holds the size. */
+	static const uint8_t classes[] = { 0, 0, 0, 0, 0,  1,  2,  3,  4,  5,  6,  7,  7,
+					   8, 8, 9, 9, 10, 10, 11, 11, 12, 12, 13, 13, 13 };
+	unsigned int shift = size > 1 ? 64 - __builtin_clzll(size - 1) : 0;
 
-	while (size_class < SIZE_CLASS_HUGE && size > size_class_limit(size_class))
-		size_class++;
-	return size_class;
+	return shift < sizeof(classes) ? classes[shift] : SIZE_CLASS_HUGE;
 }
 
 #endif

@@ -41,7 +41,8 @@ static struct object forget_block(struct thread *thread, uintptr_t block)
 	struct object object = map_remove(block);
 
 	thread->slot->live_bytes -= (int64_t)object.size;
-	probe_freeing(thread, &object);
+	if (unlikely(object.note.weight))
+		probe_freeing(thread, &object);
 	return object;
 }
 
@@ -74,10 +75,9 @@ static uintptr_t new_block(const struct request *request, uintptr_t result)
 static void count_bulk(struct slot *slot, uint32_t call, const struct object *old,
 		       const struct object *new)
 {
-	unsigned int type = state_type(call);
-	struct bulk_bytes *bulk = &slot->bulk[call_type_size_class(type)][!!(type & CALL_PARALLEL)];
+	struct bulk_bytes *bulk = bulk_of(slot, call);
 
-	if (call_type_kind(type) == CALL_CALLOC)
+	if (call_type_kind(state_type(call)) == CALL_CALLOC)
 		bulk->zeroed += new->size;
 	if (!old->context)
 		return;
@@ -177,8 +177,9 @@ __calls_allocator void follow_free(const struct request *request)
 /* Ends a short cut whose allocation failed or needs a new leaf. */
 uintptr_t finish_small_alloc(uintptr_t block, uint32_t call)
 {
-	struct object object = { block, segment->contexts[state_context(call)].size,
-				 state_context(call) };
+	struct object object = { .start = block,
+				 .size = segment->contexts[state_context(call)].size,
+				 .context = state_context(call) };
 	struct slot *slot = self->slot;
 
 	if (block)

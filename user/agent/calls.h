@@ -63,6 +63,11 @@ static inline void leave_agent(struct slot *slot, uint32_t call)
 	set_state(slot, STATE_PROGRAM);
 }
 
+static inline struct bulk_bytes *bulk_of(struct slot *slot, uint32_t call)
+{
+	return &slot->bulk[call_type_size_class(call)][!!(call & CALL_PARALLEL)];
+}
+
 /* The state for freeing a block of context @id, less its kind. */
 static inline uint32_t free_call(const struct thread *thread, unsigned int id)
 {

@@ -10,15 +10,15 @@
  *   RESIZE(name, block, size, how)
  *   FREE(name, kind)		frees a
  *
- * The HOT_ forms also have an inlined fast path. Their size is a, and they
- * take one and two arguments.
+ * The HOT_ forms also have an inlined fast path. They take up to two
+ * arguments, and HOT_RESIZE has those of realloc().
  */
 
 /* C */
-HOT_ALLOC(malloc, CALL_MALLOC)
+HOT_ALLOC(malloc, CALL_MALLOC, a)
 HOT_FREE(free, CALL_FREE)
-ALLOC(calloc, CALL_CALLOC, product(a, b))
-RESIZE(realloc, a, b, RESIZE_MOVES)
+HOT_ALLOC(calloc, CALL_CALLOC, product(a, b))
+HOT_RESIZE(realloc)
 RESIZE(reallocarray, a, product(b, c), RESIZE_MOVES)
 RESIZE(reallocf, a, b, RESIZE_CONSUMES)
 ALLOC(aligned_alloc, CALL_ALIGNED, b)
@@ -37,8 +37,8 @@ ALLOC(__libc_pvalloc, CALL_ALIGNED, a)
 FREE(__libc_free, CALL_FREE)
 
 /* C++: new and new[], then delete and delete[]; plain, sized, nothrow and aligned */
-HOT_ALLOC(_Znwm, CALL_NEW)
-HOT_ALLOC(_Znam, CALL_NEW)
+HOT_ALLOC(_Znwm, CALL_NEW, a)
+HOT_ALLOC(_Znam, CALL_NEW, a)
 ALLOC(_ZnwmRKSt9nothrow_t, CALL_NEW, a)
 ALLOC(_ZnamRKSt9nothrow_t, CALL_NEW, a)
 ALLOC(_ZnwmSt11align_val_t, CALL_NEW, a)

@@ -11,6 +11,15 @@
 struct leaf **directory;
 size_t unstamped_bytes;
 
+/*
+ * An allocator that maps each huge block at a new address would have leaves added
+ * for ever. Past this many, such blocks are kept aside, where readers cannot find them.
+ */
+#define STRAYS_FROM_LEAVES 256
+
+static struct object strays[64];
+static size_t nr_strays; /* to search */
+
 bool map_init(void)
 {
 	directory = map_private(MEMPERF_NR_LEAVES * sizeof(uintptr_t));
@@ -89,13 +98,57 @@ static void write_spans(const struct object *object, uintptr_t start)
 	}
 }
 
+static struct object *find_stray(uintptr_t start)
+{
+	for (size_t i = 0; i < READ_ONCE(nr_strays); i++)
+		if (load_acquire(&strays[i].start) == start)
+			return &strays[i];
+	return NULL;
+}
+
+static bool insert_stray(const struct object *object)
+{
+	if (object->size <= 1UL << MEMPERF_CELL_SHIFT(MEMPERF_NR_LEVELS - 1) ||
+	    READ_ONCE(segment->nr_leaves) < STRAYS_FROM_LEAVES ||
+	    (leaf_of(object->start) && leaf_of(object->start + object->size - 1)))
+		return false;
+	WRITE_ONCE(nr_strays, ARRAY_SIZE(strays));
+	for (size_t i = 0; i < ARRAY_SIZE(strays); i++) {
+		if (!try_cmpxchg(&strays[i].start, 0, object->start))
+			continue;
+		strays[i].size = object->size;
+		strays[i].context = object->context;
+		strays[i].note.weight = 0;
+		return true;
+	}
+	return false;
+}
+
+static struct object remove_stray(uintptr_t start)
+{
+	struct object *stray = find_stray(start), object = { .start = start };
+
+	if (stray) {
+		object = *stray;
+		store_release(&stray->start, 0);
+	}
+	return object;
+}
+
+static struct probe_note *leaf_note(uintptr_t start)
+{
+	struct leaf *leaf = leaf_of(start);
+
+	return leaf ? &leaf->notes[(start & (MEMPERF_LEAF_BYTES - 1)) / PAGE_BYTES] : NULL;
+}
+
 /* Returns whether a block has started at this address before. */
 bool map_insert(struct thread *thread, const struct object *object)
 {
 	uint16_t *entry;
 	bool reused;
 
-	if (!get_leaf(object->start))
+	if (insert_stray(object) || !get_leaf(object->start))
 		return false;
 	entry = map_entry(object->start);
 	reused = *entry != MEMPERF_ENTRY_UNUSED;
@@ -128,9 +181,10 @@ struct object map_remove(uintptr_t start)
 {
 	struct object object = { .start = start };
 	uint16_t *entry = map_entry(start);
+	struct probe_note *note;
 
 	if (!entry || *entry < MEMPERF_FIRST_CONTEXT)
-		return object;
+		return remove_stray(start);
 	object.context = *entry;
 	WRITE_ONCE(*entry, MEMPERF_ENTRY_FREED);
 
@@ -139,12 +193,17 @@ struct object map_remove(uintptr_t start)
 		object.size = span_size(start);
 		write_spans(&object, 0);
 	}
+	note = object.size > PAGE_BYTES ? leaf_note(start) : NULL;
+	if (note && note->weight) {
+		object.note = *note;
+		note->weight = 0;
+	}
 	return object;
 }
 
 struct probe_note *map_note(uintptr_t start)
 {
-	struct leaf *leaf = leaf_of(start);
+	struct object *stray = find_stray(start);
 
-	return leaf ? &leaf->notes[(start & (MEMPERF_LEAF_BYTES - 1)) / PAGE_BYTES] : NULL;
+	return stray ? &stray->note : leaf_note(start);
 }

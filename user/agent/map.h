@@ -20,8 +20,9 @@ struct leaf {
 /* A block as the map knows it. */
 struct object {
 	uintptr_t start;
-	size_t size;	      /* a small_size() up to MEMPERF_SMALL_MAX */
-	unsigned int context; /* 0: the map has no such block */
+	size_t size;		/* a small_size() up to MEMPERF_SMALL_MAX */
+	unsigned int context;	/* 0: the map has no such block */
+	struct probe_note note; /* of one that has been removed */
 };
 
 #pragma GCC visibility push(hidden)

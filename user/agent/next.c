@@ -24,6 +24,7 @@ static enum {
 static const char names[NR_ENTRY_POINTS][40] = {
 #define ALLOC(name, ...) #name,
 #define HOT_ALLOC ALLOC
+#define HOT_RESIZE ALLOC
 #define STORE ALLOC
 #define RESIZE ALLOC
 #define FREE ALLOC

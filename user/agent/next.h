@@ -13,6 +13,7 @@
 enum entry_point {
 #define ALLOC(name, ...) ENTRY_##name,
 #define HOT_ALLOC ALLOC
+#define HOT_RESIZE ALLOC
 #define STORE ALLOC
 #define RESIZE ALLOC
 #define FREE ALLOC
@@ -23,6 +24,7 @@ enum entry_point {
 
 #undef ALLOC
 #undef HOT_ALLOC
+#undef HOT_RESIZE
 #undef STORE
 #undef RESIZE
 #undef FREE

@@ -15,6 +15,7 @@
 
 /* mincore() reads about this many pages in the time of one system call. */
 #define PAGES_PER_PROBE_WORK 128
+#define OWNS_FIRST_PAGE_BYTES 65536
 /* Nothing larger can be allocated, and the countdown must not wrap. */
 #define MAX_PROBED_SIZE (1L << MEMPERF_ADDRESS_BITS)
 
@@ -66,16 +67,23 @@ static uintptr_t page_ceil(uintptr_t address)
 	return (address + PAGE_BYTES - 1) / PAGE_BYTES;
 }
 
+/* Of a block this large, the start may be all that is touched. */
+static uintptr_t first_page(const struct object *object)
+{
+	return object->size >= OWNS_FIRST_PAGE_BYTES ? object->start / PAGE_BYTES :
+						       page_ceil(object->start);
+}
+
 static size_t nr_pages(const struct object *object)
 {
-	return page_ceil(object->start + object->size) - page_ceil(object->start);
+	return page_ceil(object->start + object->size) - first_page(object);
 }
 
 /* How many of the block's pages in one window are not resident; -1 if that cannot be told. */
 static long count_absent(struct thread *thread, const struct object *object, size_t window)
 {
 	size_t skipped = window * PROBE_WINDOW_PAGES;
-	uintptr_t start = (page_ceil(object->start) + skipped) * PAGE_BYTES;
+	uintptr_t start = (first_page(object) + skipped) * PAGE_BYTES;
 	int saved_errno = errno;
 	long nr_absent = 0;
 	size_t nr;
@@ -144,12 +152,9 @@ void probe_allocated(struct thread *thread, const struct probe *probe, const str
 
 void probe_freeing(struct thread *thread, const struct object *object)
 {
-	struct probe_note *note = object->size > PAGE_BYTES ? map_note(object->start) : NULL;
-	long nr_absent;
+	const struct probe_note *note = &object->note;
+	long nr_absent = may_probe() ? count_absent(thread, object, note->window) : -1;
 
-	if (likely(!note || !note->weight))
-		return;
-	nr_absent = may_probe() ? count_absent(thread, object, note->window) : -1;
 	if (nr_absent >= 0 && nr_absent < note->nr_absent) {
 		double pages = note->weight * (double)(note->nr_absent - nr_absent);
 
@@ -157,5 +162,4 @@ void probe_freeing(struct thread *thread, const struct object *object)
 		blame_context(object, pages);
 	}
 	thread->slot->probes.pending_pages -= note->weight * (double)note->nr_absent;
-	note->weight = 0;
 }

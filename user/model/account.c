@@ -156,9 +156,10 @@ static void count_calls(const struct estimate *estimate, const struct call_row *
 	struct process_account *process = process_of(estimate, thread);
 	double count = (double)calls->count;
 	bool fast = calls->size_class <= size_class_of(MEMPERF_SMALL_MAX) &&
-		    (calls->kind == CALL_MALLOC || calls->kind >= CALL_NEW);
+		    calls->kind != CALL_ALIGNED;
 
-	thread->agent_calls += count * (fast ? run->agent_fast_calls : run->agent_slow_calls);
+	thread->agent_calls +=
+		steps_of(calls) * count * (fast ? run->agent_fast_calls : run->agent_slow_calls);
 	process->zeroed_bytes += (double)calls->zeroed_bytes;
 	if (call_frees(calls->kind))
 		process->frees += count;

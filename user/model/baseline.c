@@ -31,13 +31,11 @@ static double finding_ns(const struct estimate *estimate, const struct call_row 
 {
 	const struct calibration_row *costs = estimate->costs;
 	double reused = call_frees(calls->kind) ? (double)calls->count : (double)calls->reused;
-	/* A realloc() frees as well. */
-	double steps = calls->kind == CALL_REALLOC ? 2 : 1;
+	double steps = steps_of(calls) * (double)calls->count;
 
 	if (calls->size_class > size_class_of(THREAD_CACHED_BYTES))
-		return steps * (double)calls->count * costs->shared_call_ns;
-	return steps * (double)calls->count * costs->call_ns +
-	       fmax(0, (double)calls->count - reused) * costs->carve_ns;
+		return steps * costs->shared_call_ns;
+	return steps * costs->call_ns + fmax(0, (double)calls->count - reused) * costs->carve_ns;
 }
 
 /* A block that another thread frees moves to that core, and back when it is used again. */

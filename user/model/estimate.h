@@ -113,6 +113,12 @@ static inline int larger_first(double first, double second)
 	return (first < second) - (first > second);
 }
 
+/* A realloc() frees as well. */
+static inline double steps_of(const struct call_row *calls)
+{
+	return calls->kind == CALL_REALLOC ? 2 : 1;
+}
+
 static inline double busy_ns(const struct slice_row *slice)
 {
 	return (double)slice->active_ns + (double)slice->lock_ns;
