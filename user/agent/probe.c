@@ -143,8 +143,8 @@ void probe_allocated(struct thread *thread, const struct probe *probe, const str
 		slot->probes.touched_pages += absent * probe->weight;
 		pages += absent * probe->weight;
 	}
-	/* At a new address, it is most likely the first touch. */
-	if (reused)
+	/* A small block at a new address is most likely the heap growing. */
+	if (reused || object->size >= OWNS_FIRST_PAGE_BYTES)
 		blame_context(object, pages);
 	if ((absent || probe->faults) && READ_ONCE(slot->wants_probe_stack))
 		stack_sample(slot, object->context << 16, true);
