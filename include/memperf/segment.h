@@ -87,6 +87,7 @@ struct probe_totals {
 	double inside_faults; /* taken during calls */
 	double touched_pages; /* absent when a call returned, then touched */
 	double pending_pages; /* absent when a call returned, in blocks not yet freed */
+	double variance;      /* of the first two together */
 };
 
 /* A thread's own getrusage(), for those that end between two reads of procfs. */

@@ -111,6 +111,14 @@ TEST(faults_in_the_programs_own_mappings_are_not)
 	assert_fine(faulting(0));
 }
 
+TEST(nor_if_one_lucky_probe_puts_them_on_the_heap)
+{
+	struct profile profile = faulting(0.2);
+
+	profile.threads.rows->probe_variance = 50000.0 * 50000;
+	assert_fine(profile);
+}
+
 TEST(first_touches_are_not)
 {
 	struct profile profile = faulting(1);
@@ -271,6 +279,7 @@ int main(void)
 		cmocka_unit_test(without_a_timer_they_count_as_slow_calls),
 		cmocka_unit_test(faults_past_the_peak_on_the_heap_are_lost),
 		cmocka_unit_test(faults_in_the_programs_own_mappings_are_not),
+		cmocka_unit_test(nor_if_one_lucky_probe_puts_them_on_the_heap),
 		cmocka_unit_test(first_touches_are_not),
 		cmocka_unit_test(time_preempted_inside_calls_is_not_lost),
 		cmocka_unit_test(a_thread_that_only_waits_is_not_critical),

@@ -103,6 +103,13 @@ static long count_absent(struct thread *thread, const struct object *object, siz
 	return nr_absent;
 }
 
+/* A probe that stands for many allocations may have met the only one that faulted. */
+static void note_variance(struct slot *slot, double weight, double pages)
+{
+	if (weight > 1)
+		slot->probes.variance += weight * (weight - 1) * pages * pages;
+}
+
 /* Threads may race here: the sums only rank call sites. */
 static void blame_context(const struct object *object, double pages)
 {
@@ -135,12 +142,14 @@ void probe_allocated(struct thread *thread, const struct probe *probe, const str
 	bool absent;
 
 	slot->probes.inside_faults += pages;
+	note_variance(slot, probe->weight, (double)probe->faults);
 	if (object->size > PAGE_BYTES) {
 		absent = probe_large(thread, probe->weight, object) > 0;
 	} else {
 		/* Nobody allocates a small block to leave it untouched. */
 		absent = count_absent(thread, object, 0) > 0;
 		slot->probes.touched_pages += absent * probe->weight;
+		note_variance(slot, probe->weight, absent);
 		pages += absent * probe->weight;
 	}
 	/* A small block at a new address is most likely the heap growing. */
@@ -159,6 +168,7 @@ void probe_freeing(struct thread *thread, const struct object *object)
 		double pages = note->weight * (double)(note->nr_absent - nr_absent);
 
 		thread->slot->probes.touched_pages += pages;
+		note_variance(thread->slot, note->weight, (double)(note->nr_absent - nr_absent));
 		blame_context(object, pages);
 	}
 	thread->slot->probes.pending_pages -= note->weight * (double)note->nr_absent;

@@ -145,6 +145,7 @@ static void add_to_process(struct process_account *process, const struct account
 	process->faults += or_zero(thread->row->faults);
 	process->inside_faults += thread->row->inside_faults;
 	process->touched_pages += thread->row->touched_pages;
+	process->probe_variance += thread->row->probe_variance;
 	process->syscall_ns += thread->syscall_ns;
 	process->share_ns += (double)thread->total.share_ns;
 }

@@ -34,7 +34,9 @@ struct account {
 	double code_ns;
 	double lock_ns;
 	double syscall_ns;
-	double inside_stall_ns; /* the part of @code_ns spent waiting for memory */
+	/* Parts of @code_ns. */
+	double block_stall_ns; /* waiting for the block that the call returns */
+	double atomic_ns;
 
 	/* Wall time that a well-behaved allocator would save it. Noise can make one negative. */
 	double excess_ns[NR_CAUSES];
@@ -68,6 +70,7 @@ struct process_account {
 	double faults;
 	double inside_faults;
 	double touched_pages;
+	double probe_variance;
 	double syscall_ns;
 	double share_ns;
 	double zeroed_bytes;

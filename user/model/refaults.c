@@ -9,7 +9,16 @@
 /* A well-behaved heap has up to this many pages for each that the program asked for. */
 #define HEAP_SLACK 2
 
-static double count_refaults(const struct process_account *process)
+/* The share of the agent's count that does not rest on a few lucky probes. */
+static double trusted_share(const struct estimate *estimate, const struct process_account *process)
+{
+	double error = ratio(sqrt(process->probe_variance),
+			     process->inside_faults + process->touched_pages);
+
+	return fmax(0, BY_SCENARIO(estimate, 1 - 2.5 * error, 1 - error * error, 1 + error));
+}
+
+static double count_refaults(const struct estimate *estimate, const struct process_account *process)
 {
 	const struct process_row *row = process->row;
 	double peak_pages = or_zero(row->peak_resident_bytes) / PAGE_BYTES;
@@ -24,7 +33,8 @@ static double count_refaults(const struct process_account *process)
 
 	if (row->peak_resident_bytes == NONE)
 		return 0;
-	return fmax(0, fmin(process->faults - peak_pages, heap_faults - heap_pages));
+	return fmax(0, fmin(process->faults - peak_pages,
+			    heap_faults * trusted_share(estimate, process) - heap_pages));
 }
 
 /* Pages that come new from the kernel spare calloc() the zeroing that reused ones need. */
@@ -43,7 +53,7 @@ static void charge_zeroing(struct estimate *estimate, const struct call_row *cal
 void find_refaults(struct estimate *estimate)
 {
 	for_each_row(process, &estimate->processes)
-		process->refaults = count_refaults(process);
+		process->refaults = count_refaults(estimate, process);
 	for_each_row(thread, &estimate->threads) {
 		const struct process_account *process = process_of(estimate, thread);
 		double refaults =

@@ -26,9 +26,13 @@ void find_slow_calls(struct estimate *estimate)
 			baseline_ns(estimate, calls);
 	for_each_row(thread, &estimate->threads) {
 		double baseline_ns = -thread->excess_ns[CAUSE_SLOW_CALLS];
+		/* The program would have missed on that block itself, if only with a store. */
+		double code_ns =
+			fmax(0, thread->code_ns -
+					thread->block_stall_ns * BY_SCENARIO(estimate, 1, 0.6, 0));
 
 		thread->excess_ns[CAUSE_SLOW_CALLS] =
-			wall_time(thread, fmax(thread->code_ns - baseline_ns,
+			wall_time(thread, fmax(code_ns - baseline_ns,
 					       -deepest_shortfall_ns(run, baseline_ns)));
 	}
 }

@@ -138,8 +138,8 @@ static void charge_threads(struct estimate *estimate, const struct process_accou
 
 		if (!stall->sharing)
 			stall->ns *= missed;
-		if (stall->row->in_allocator)
-			thread->inside_stall_ns += stall->ns;
+		if (stall->row->in_allocator && stall->row->object != NONE)
+			thread->block_stall_ns += stall->ns;
 		stall->blamed_ns = fmin(stall->blamed_ns, stall->ns);
 		thread->excess_ns[stall->cause] += wall_time(thread, stall->blamed_ns);
 	}
@@ -147,13 +147,15 @@ static void charge_threads(struct estimate *estimate, const struct process_accou
 
 static void add_stall(struct estimate *estimate, const struct access_row *row)
 {
-	const struct account *thread = &estimate->threads.rows[row->thread];
+	struct account *thread = &estimate->threads.rows[row->thread];
 	double sampled_ns = (double)thread->row->timer_samples *
 			    (double)estimate->profile->run.rows->timer_period_ns;
-
 	/* The timer also runs while the hypervisor has the CPU. */
-	push_row(&estimate->stalls, .row = row, .process = thread->row->process,
-		 .ns = row->ns * fmin(1, ratio(or_zero(thread->row->cpu_ns), sampled_ns)));
+	double ns = row->ns * fmin(1, ratio(or_zero(thread->row->cpu_ns), sampled_ns));
+
+	if (row->in_allocator && row->locked)
+		thread->atomic_ns += ns;
+	push_row(&estimate->stalls, .row = row, .process = thread->row->process, .ns = ns);
 }
 
 static int by_process(const void *a, const void *b)

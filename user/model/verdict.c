@@ -61,8 +61,8 @@ static struct outcome run_scenario(struct estimate *estimate)
 	open_accounts(estimate);
 	find_stalls(estimate);
 	find_refaults(estimate);
-	find_slow_calls(estimate);
 	find_lock_wait(estimate);
+	find_slow_calls(estimate);
 	find_syscalls(estimate);
 
 	agent_ns = gain_without_agent(estimate);

@@ -138,6 +138,7 @@ struct thread_row {
 	int64_t longest_sleep_ns;
 	double inside_faults;
 	double touched_pages;
+	double probe_variance; /* of those two together, which are scaled up from samples */
 	int64_t timer_samples; /* those that there was time to place are in @places too */
 	int64_t places[NR_PLACES];
 	double unattributed_ns; /* in samples whose code or data address could not be found */

@@ -116,6 +116,7 @@ static const struct column threads[] = {
 	{ FIELD(longest_sleep_ns) },
 	{ FIELD(inside_faults) },
 	{ FIELD(touched_pages) },
+	{ FIELD(probe_variance) },
 	{ FIELD(timer_samples) },
 	{ NAMED("at_program", places[PLACE_PROGRAM]) },
 	{ NAMED("at_program_spin", places[PLACE_PROGRAM_SPIN]) },

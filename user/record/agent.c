@@ -193,6 +193,7 @@ static void harvest(struct tasks *tasks, struct task *task)
 	harvest_calls(tasks, task);
 	row->inside_faults += fmax(0, estimate_gain(&probes->inside_faults, &seen->inside_faults));
 	row->touched_pages += fmax(0, estimate_gain(&probes->touched_pages, &seen->touched_pages));
+	row->probe_variance += fmax(0, estimate_gain(&probes->variance, &seen->variance));
 	/* One thread may free what another probed: only the process's sum means anything. */
 	task->process->pending_pages += estimate_gain(&probes->pending_pages, &seen->pending_pages);
 }
