@@ -11,10 +11,18 @@ static struct memperf_sampler *sampler_for(const struct memperf_event *event)
 	return event->role == MEMPERF_ROLE_IBS_OP ? &memperf_ibs_sampler : &memperf_pebs_sampler;
 }
 
+/* There is one IBS PMU, whichever type an event names. */
+static bool repeats_earlier(const struct memperf_event *events, const struct memperf_event *event)
+{
+	for (const struct memperf_event *earlier = events; earlier < event; earlier++)
+		if (earlier->role == event->role &&
+		    (earlier->pmu_type == event->pmu_type || event->role == MEMPERF_ROLE_IBS_OP))
+			return true;
+	return false;
+}
+
 int memperf_check_events(const struct memperf_request *request, struct netlink_ext_ack *extack)
 {
-	u32 nr_ibs = 0;
-
 	for (u32 i = 0; i < request->nr_events; i++) {
 		const struct memperf_event *event = &request->events[i];
 		int err;
@@ -23,8 +31,8 @@ int memperf_check_events(const struct memperf_request *request, struct netlink_e
 			NL_SET_ERR_MSG(extack, "an event has an unknown role or flag");
 			return -EINVAL;
 		}
-		if (event->role == MEMPERF_ROLE_IBS_OP && nr_ibs++) {
-			NL_SET_ERR_MSG(extack, "IBS is listed twice");
+		if (repeats_earlier(request->events, event)) {
+			NL_SET_ERR_MSG(extack, "a role is listed twice for one PMU");
 			return -EINVAL;
 		}
 		if (event->period > MEMPERF_MAX_PERIOD) {
@@ -84,7 +92,7 @@ static int start_counters(struct memperf_session *session, const struct memperf_
 		session->events[i].sampler = sampler_for(&request->events[i]);
 		session->events[i].event = request->events[i];
 	}
-	/* From the last role down: loads and stores must know which other events run. */
+	/* From the last role down: loads must know which other events run. */
 	for (u32 role = MEMPERF_NR_ROLES; role--;) {
 		for (u32 i = 0; i < session->nr_events; i++) {
 			if (session->events[i].event.role != role)

@@ -203,7 +203,8 @@ static void add_to_line(struct memperf_attribution *attribution,
 void memperf_attribution_add(struct memperf_attribution *attribution,
 			     const struct memperf_sample *sample)
 {
-	u32 classes = sample->classes | note_page(attribution, sample);
+	bool racing = sample->classes & MEMPERF_SAMPLE_RACING;
+	u32 classes = sample->classes | (racing ? 0 : note_page(attribution, sample));
 	u32 counted = classes << 1 | 1; /* a bit for each u32 of the sums, samples first */
 	union sums one;
 

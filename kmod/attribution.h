@@ -15,6 +15,7 @@
 /* Facts about a sample that share a word with its classes, but are not counted. */
 #define MEMPERF_SAMPLE_WRITES (1U << MEMPERF_NR_CLASSES)
 #define MEMPERF_SAMPLE_UNMAPPED (2U << MEMPERF_NR_CLASSES) /* the fault found no page */
+#define MEMPERF_SAMPLE_RACING (4U << MEMPERF_NR_CLASSES)   /* another thread has the same fault */
 
 /* Adding this many samples takes about as long as a cache miss. */
 #define MEMPERF_PREFETCH_AHEAD 4

@@ -16,6 +16,7 @@ static u32 numbered_level(union perf_mem_data_src source)
 	case PERF_MEM_LVLNUM_LFB:
 		return BEYOND_L1;
 	case PERF_MEM_LVLNUM_L3:
+		return source.mem_lvl & PERF_MEM_LVL_MISS ? BEYOND_L3 : BEYOND_L2;
 	case PERF_MEM_LVLNUM_L2_MHB:
 		return BEYOND_L2;
 	case PERF_MEM_LVLNUM_L4:
@@ -63,8 +64,9 @@ u32 memperf_classify_pebs(u64 data_src)
 
 	if (source.mem_snoop & PERF_MEM_SNOOP_HITM)
 		classes |= MEMPERF_IS(HITM);
+	/* Both vendors report a read-modify-write as a load. */
 	if (source.mem_lock & PERF_MEM_LOCK_LOCKED)
-		classes |= MEMPERF_IS(LOCKED);
+		classes |= MEMPERF_IS(LOCKED) | MEMPERF_SAMPLE_WRITES;
 	if (source.mem_dtlb & PERF_MEM_TLB_MISS && source.mem_dtlb & PERF_MEM_TLB_L2)
 		classes |= MEMPERF_IS(TLB_MISS);
 	return classes;

@@ -55,14 +55,14 @@ static void handle_sample(struct perf_event *event, struct perf_sample_data *dat
 		if (!image)
 			continue;
 		wanted = true;
-		memperf_count(session, MEMPERF_COUNT_SEEN);
+		memperf_count_hardware_sample(session, event);
 		if (useful)
 			memperf_submit_hardware(session, image, sample, now_ns);
 		else
 			memperf_count(session, MEMPERF_COUNT_FILTERED);
 	}
 	if (!wanted) {
-		memperf_count(NULL, MEMPERF_COUNT_SEEN);
+		memperf_count_hardware_sample(NULL, event);
 		memperf_count(NULL, MEMPERF_COUNT_FILTERED);
 	}
 	memperf_handler_exit(now_ns);
@@ -137,9 +137,9 @@ static int ibs_check(const struct memperf_event *event, struct netlink_ext_ack *
 		NL_SET_ERR_MSG(extack, "IBS takes no min_latency, and no config but COUNT_OPS");
 		return -EINVAL;
 	}
-	if (event->period % PERIOD_STEP ||
+	if (event->period % PERIOD_STEP || event->period > MEMPERF_IBS_MAX_PERIOD ||
 	    (event->period && event->period < MEMPERF_IBS_MIN_PERIOD)) {
-		NL_SET_ERR_MSG(extack, "the IBS period is too short, or no multiple of 16");
+		NL_SET_ERR_MSG(extack, "the IBS period is out of range, or no multiple of 16");
 		return -ERANGE;
 	}
 	return 0;
@@ -154,13 +154,12 @@ static long check_pmu(void *attr)
 static int ibs_start(struct memperf_counter *counter, const struct memperf_threads *threads)
 {
 	struct memperf_event *event = &counter->event;
+	u32 default_period = event->config & MEMPERF_IBS_COUNT_OPS ? DEFAULT_OPS : DEFAULT_CYCLES;
 	struct perf_event_attr attr = {
 		.type = event->pmu_type,
 		.size = sizeof(attr),
 		.config = event->config,
-		.sample_period = event->period	       ?:
-					 event->config ? DEFAULT_OPS :
-							 DEFAULT_CYCLES,
+		.sample_period = event->period ?: default_period,
 		/* Never RAW: some kernels then check capabilities in the NMI, which can hang. */
 		.sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_STRUCT,
 	};

@@ -38,4 +38,10 @@ struct memperf_image *memperf_images_add(struct memperf_images *images, struct m
 void memperf_images_take_dead(struct memperf_images *images, struct list_head *dead);
 void memperf_images_recycle(struct memperf_images *images, struct list_head *dead);
 
+/* A hint, for any context. */
+static inline bool memperf_images_full(const struct memperf_images *images)
+{
+	return list_empty(&images->free);
+}
+
 #endif

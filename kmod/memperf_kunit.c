@@ -234,8 +234,8 @@ static void rings_are_merged_by_time(struct kunit *test)
 
 	if (low == high)
 		kunit_skip(test, "needs two CPUs");
-	push_on(high, f, 256, wrap_ns - NSEC_PER_MSEC, 1);
-	push_on(low, f, 257, wrap_ns + NSEC_PER_MSEC, 1);
+	push_on(high, f, 256, wrap_ns - 100, 1);
+	push_on(low, f, 257, wrap_ns + 100, 1);
 	memperf_queue_consume(&f->queue, &f->attribution);
 	KUNIT_ASSERT_EQ(
 		test,

@@ -10,7 +10,9 @@
 /* An attribute's length has 16 bits. */
 #define MAX_ROWS_BYTES 32768
 
+/* Starts as zeros. */
 struct drain {
+	bool started;
 	u32 session;
 	struct memperf_cursor cursor;
 };
@@ -164,19 +166,29 @@ static int close_doit(struct sk_buff *skb, struct genl_info *info)
 	return 0;
 }
 
-static int drain_start(struct netlink_callback *cb)
+/* Not the dump's start(), whose messages Linux 6.1 loses. */
+static struct memperf_session *start_drain(struct netlink_callback *cb, struct drain *drain)
 {
-	struct drain *drain = (struct drain *)cb->ctx;
 	struct memperf_session *session;
 
-	BUILD_BUG_ON(sizeof(*drain) > sizeof(cb->ctx));
 	session = get_session(cb->skb, cb->nlh, memperf_dump_attrs(cb), cb->extack);
 	if (IS_ERR(session))
-		return PTR_ERR(session);
+		return session;
+	drain->started = true;
 	drain->session = session->serial;
 	memperf_session_start_drain(session, &drain->cursor);
-	memperf_session_put(session);
-	return 0;
+	return session;
+}
+
+static struct memperf_session *resume_drain(struct netlink_callback *cb, const struct drain *drain)
+{
+	struct memperf_session *session =
+		memperf_session_get(NETLINK_CB(cb->skb).sk, drain->session);
+
+	if (session)
+		return session;
+	NL_SET_ERR_MSG(cb->extack, "the session was closed during the drain");
+	return ERR_PTR(-ENOENT);
 }
 
 /*
@@ -217,13 +229,12 @@ static int drain_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 	struct drain *drain = (struct drain *)cb->ctx;
 	struct memperf_session *session;
 
+	BUILD_BUG_ON(sizeof(*drain) > sizeof(cb->ctx));
 	if (drain->cursor.table == MEMPERF_NR_TABLES)
 		return 0;
-	session = memperf_session_get(NETLINK_CB(cb->skb).sk, drain->session);
-	if (!session) {
-		NL_SET_ERR_MSG(cb->extack, "the session was closed during the drain");
-		return -ENOENT;
-	}
+	session = drain->started ? resume_drain(cb, drain) : start_drain(cb, drain);
+	if (IS_ERR(session))
+		return PTR_ERR(session);
 	while (drain->cursor.table < MEMPERF_NR_TABLES &&
 	       put_rows(skb, cb, session, &drain->cursor))
 		;
@@ -236,10 +247,7 @@ static int drain_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 /* GENL_ADMIN_PERM would ask for CAP_NET_ADMIN, so each command makes its own check. */
 static const struct genl_ops ops[] = {
 	{ .cmd = MEMPERF_CMD_OPEN, .doit = open_doit, POLICY(open_policy) },
-	{ .cmd = MEMPERF_CMD_DRAIN,
-	  .start = drain_start,
-	  .dumpit = drain_dumpit,
-	  POLICY(session_policy) },
+	{ .cmd = MEMPERF_CMD_DRAIN, .dumpit = drain_dumpit, POLICY(session_policy) },
 	{ .cmd = MEMPERF_CMD_STATUS, .doit = status_doit, POLICY(session_policy) },
 	{ .cmd = MEMPERF_CMD_CLOSE, .doit = close_doit, POLICY(session_policy) },
 };

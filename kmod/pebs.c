@@ -11,7 +11,11 @@
 
 /* From this latency on, a load has missed L2 or nearly so, and is about as rare. */
 #define RARE_LOAD_CYCLES 30
-#define RARE_LOAD_PERIOD 200003
+/* The least threshold that the hardware takes. */
+#define MIN_LATENCY_CYCLES 3U
+
+/* Rows add up samples, not events, so all events that share a class have one period. */
+#define MISS_PERIOD 200003
 
 struct role {
 	u32 classes;
@@ -24,29 +28,43 @@ static const struct role roles[MEMPERF_NR_ROLES] = {
 	[MEMPERF_ROLE_STORES] = { MEMPERF_IS(STORE) | MEMPERF_SAMPLE_WRITES, 4000037 },
 	[MEMPERF_ROLE_L1_MISS] = { MEMPERF_IS(L1_MISS), 1000003 },
 	[MEMPERF_ROLE_L2_MISS] = { MEMPERF_IS(L2_MISS), 400009 },
-	[MEMPERF_ROLE_L3_MISS] = { MEMPERF_IS(L3_MISS), 200003 },
-	[MEMPERF_ROLE_HITM] = { MEMPERF_IS(HITM), 50021 },
-	[MEMPERF_ROLE_LOAD_TLB_MISS] = { MEMPERF_IS(TLB_MISS), 200003 },
-	[MEMPERF_ROLE_STORE_TLB_MISS] = { MEMPERF_IS(TLB_MISS) | MEMPERF_SAMPLE_WRITES, 200003 },
+	[MEMPERF_ROLE_L3_MISS] = { MEMPERF_IS(L3_MISS), MISS_PERIOD },
+	[MEMPERF_ROLE_HITM] = { MEMPERF_IS(HITM), MISS_PERIOD },
+	[MEMPERF_ROLE_LOAD_TLB_MISS] = { MEMPERF_IS(TLB_MISS), MISS_PERIOD },
+	[MEMPERF_ROLE_STORE_TLB_MISS] = { MEMPERF_IS(TLB_MISS) | MEMPERF_SAMPLE_WRITES,
+					  MISS_PERIOD },
 };
 
 static const char *const pmu_names[] = { "cpu", "cpu_core", "cpu_atom", NULL };
 
-static void record_sample(struct memperf_counter *counter, const struct perf_sample_data *data,
+static u32 classes_from_source(const struct memperf_counter *counter, u64 data_src)
+{
+	u32 classes = memperf_classify_pebs(data_src);
+	/* The event for HITM sees only the core's own socket. */
+	u32 remote_hitm = classes & MEMPERF_IS(L3_MISS) ? classes & MEMPERF_IS(HITM) : 0;
+
+	return (classes & counter->source_classes) | remote_hitm;
+}
+
+static void record_sample(struct perf_event *event, const struct perf_sample_data *data,
 			  struct pt_regs *regs, u64 now_ns)
 {
+	struct memperf_counter *counter = event->overflow_handler_context;
 	struct memperf_session *session = counter->session;
 	struct memperf_image *image = memperf_images_find(&session->images, current->mm);
 	struct memperf_sample sample = { .classes = counter->own_classes };
 
-	memperf_count(session, MEMPERF_COUNT_SEEN);
+	memperf_count_hardware_sample(session, event);
+	if (!image && memperf_images_full(&session->images)) {
+		memperf_count(session, MEMPERF_COUNT_DROPPED);
+		return;
+	}
 	if (!image || !memperf_read_hardware_sample(data, regs, &sample)) {
 		memperf_count(session, MEMPERF_COUNT_FILTERED);
 		return;
 	}
-	if (data->sample_flags & PERF_SAMPLE_DATA_SRC)
-		sample.classes |=
-			memperf_classify_pebs(data->data_src.val) & counter->source_classes;
+	if (counter->source_classes && data->sample_flags & PERF_SAMPLE_DATA_SRC)
+		sample.classes |= classes_from_source(counter, data->data_src.val);
 	memperf_read_latency(data, &sample);
 	memperf_submit_hardware(session, image, sample, now_ns);
 }
@@ -56,7 +74,7 @@ static void handle_sample(struct perf_event *event, struct perf_sample_data *dat
 {
 	u64 now_ns = memperf_handler_enter();
 
-	record_sample(event->overflow_handler_context, data, regs, now_ns);
+	record_sample(event, data, regs, now_ns);
 	memperf_handler_exit(now_ns);
 }
 
@@ -91,28 +109,27 @@ static bool measures_latency(const struct memperf_event *event)
 static u32 default_period(const struct memperf_event *event)
 {
 	if (measures_latency(event) && event->min_latency >= RARE_LOAD_CYCLES)
-		return RARE_LOAD_PERIOD;
+		return MISS_PERIOD;
 	return roles[event->role].period;
 }
 
-/* Events with one class start before loads and stores, which get the classes left over. */
+/*
+ * Loads start last, and get the classes that no other event counts in loads. Stores
+ * get none: their period is far longer, so their misses would weigh too little.
+ */
 static u32 source_classes(const struct memperf_counter *counter)
 {
 	const struct memperf_session *session = counter->session;
-	bool writes = counter->own_classes & MEMPERF_SAMPLE_WRITES;
 	u32 classes = ~0U;
 
-	if (counter->event.role > MEMPERF_ROLE_STORES)
+	if (counter->event.role != MEMPERF_ROLE_LOADS)
 		return 0;
 	for (u32 i = 0; i < session->nr_events; i++) {
 		const struct memperf_counter *other = &session->events[i];
 
-		if (!other->running || other->event.pmu_type != counter->event.pmu_type)
-			continue;
-		if (other->own_classes & MEMPERF_IS(TLB_MISS) &&
-		    writes != !!(other->own_classes & MEMPERF_SAMPLE_WRITES))
-			continue;
-		classes &= ~other->own_classes;
+		if (other->running && other->event.pmu_type == counter->event.pmu_type &&
+		    !(other->own_classes & MEMPERF_SAMPLE_WRITES))
+			classes &= ~other->own_classes;
 	}
 	return classes;
 }
@@ -124,7 +141,8 @@ static int pebs_start(struct memperf_counter *counter, const struct memperf_thre
 		.type = event->pmu_type,
 		.size = sizeof(attr),
 		.config = event->config,
-		.config1 = event->min_latency,
+		.config1 =
+			measures_latency(event) ? max(event->min_latency, MIN_LATENCY_CYCLES) : 0,
 		.sample_period = event->period ?: default_period(event),
 		.sample_type = PERF_SAMPLE_ADDR,
 		.inherit = 1,

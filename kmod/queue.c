@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/log2.h>
+#include <linux/rbtree.h>
 #include <linux/sizes.h>
 #include <asm/local.h>
 
@@ -12,14 +13,11 @@
 /* About 8 ms of back-to-back faults, which is more than a worker waits for a CPU. */
 #define MAX_RING_SIZE 8192U
 #define KICKS_PER_LAP 4
+/* Entries that the consumer takes before it hands their room back. */
+#define MAX_RUN 64
 
-/* Ticks are about a microsecond, and wrap. */
-#define TICK_SHIFT 10
-/*
- * Which fault on a page is the first depends on their order, so rings are merged
- * by time. A page is hardly freed and faulted on another CPU within one slice.
- */
-#define SLICE_TICKS 32
+/* Ticks are shorter than any fault, and wrap after four minutes. */
+#define TICK_SHIFT 6
 
 struct memperf_entry {
 	struct memperf_sample sample;
@@ -34,6 +32,8 @@ struct memperf_ring {
 	/* The consumer's. */
 	unsigned long tail ____cacheline_aligned;
 	unsigned long end; /* of this round */
+	struct rb_node by_age;
+	u32 oldest_tick;
 };
 
 static size_t entries_bytes(const struct memperf_queue *queue)
@@ -120,59 +120,69 @@ static bool tick_before(u32 a, u32 b)
 	return (s32)(a - b) < 0;
 }
 
-static bool find_oldest(const struct memperf_queue *queue, u32 *oldest)
+static struct memperf_ring *ring_of(const struct rb_node *node)
 {
-	bool found = false;
-	int cpu;
-
-	for_each_possible_cpu(cpu) {
-		const struct memperf_ring *ring = per_cpu_ptr(queue->rings, cpu);
-		const struct memperf_entry *entry = peek(queue, ring, ring->tail);
-
-		if (entry && (!found || tick_before(entry->tick, *oldest))) {
-			*oldest = entry->tick;
-			found = true;
-		}
-	}
-	return found;
+	return rb_entry_safe(node, struct memperf_ring, by_age);
 }
 
-static void consume_until(const struct memperf_queue *queue, struct memperf_ring *ring, u32 limit,
-			  struct memperf_attribution *attribution)
+static bool is_older(struct rb_node *a, const struct rb_node *b)
+{
+	return tick_before(ring_of(a)->oldest_tick, ring_of(b)->oldest_tick);
+}
+
+static void line_up(const struct memperf_queue *queue, struct memperf_ring *ring,
+		    struct rb_root_cached *waiting)
+{
+	const struct memperf_entry *entry = peek(queue, ring, ring->tail);
+
+	if (!entry)
+		return;
+	ring->oldest_tick = entry->tick;
+	rb_add_cached(&ring->by_age, waiting, is_older);
+}
+
+/* Take at least one entry, and stop before the first that is younger than @rival's oldest. */
+static void consume_until(const struct memperf_queue *queue, struct memperf_ring *ring,
+			  const struct memperf_ring *rival, struct memperf_attribution *attribution)
 {
 	unsigned long tail = ring->tail;
-	const struct memperf_entry *entry;
+	const struct memperf_entry *entry = peek(queue, ring, tail);
 
-	for (; (entry = peek(queue, ring, tail)) && tick_before(entry->tick, limit); tail++) {
+	do {
 		const struct memperf_entry *later =
 			peek(queue, ring, tail + MEMPERF_PREFETCH_AHEAD);
 
 		if (later)
 			memperf_attribution_prefetch(attribution, &later->sample);
 		memperf_attribution_add(attribution, &entry->sample);
-	}
+		entry = peek(queue, ring, ++tail);
+	} while (entry && tail % MAX_RUN &&
+		 !(rival && tick_before(rival->oldest_tick, entry->tick)));
 	/* Pairs with the acquire in memperf_queue_push(). */
-	if (tail != ring->tail)
-		smp_store_release(&ring->tail, tail);
+	smp_store_release(&ring->tail, tail);
 }
 
-/* Add every sample that was pushed before the call to @attribution. */
+/*
+ * Add every sample that was pushed before the call to @attribution. Which fault
+ * on a page is the first depends on their order, so the rings are merged by time.
+ */
 void memperf_queue_consume(struct memperf_queue *queue, struct memperf_attribution *attribution)
 {
-	u32 oldest = 0;
+	struct rb_root_cached waiting = RB_ROOT_CACHED;
+	struct memperf_ring *ring;
 	int cpu;
 
 	if (!queue->rings)
 		return;
 	for_each_possible_cpu(cpu) {
-		struct memperf_ring *ring = per_cpu_ptr(queue->rings, cpu);
-
+		ring = per_cpu_ptr(queue->rings, cpu);
 		ring->end = local_read(&ring->head);
+		line_up(queue, ring, &waiting);
 	}
-	while (find_oldest(queue, &oldest)) {
-		for_each_possible_cpu(cpu)
-			consume_until(queue, per_cpu_ptr(queue->rings, cpu), oldest + SLICE_TICKS,
-				      attribution);
+	while ((ring = ring_of(rb_first_cached(&waiting)))) {
+		rb_erase_cached(&ring->by_age, &waiting);
+		consume_until(queue, ring, ring_of(rb_first_cached(&waiting)), attribution);
+		line_up(queue, ring, &waiting);
 		cond_resched();
 	}
 }

@@ -4,12 +4,23 @@
 
 #include "session.h"
 
+/* MAX_INTERRUPTS, which is private to kernel/events/core.c. */
+#define THROTTLED_INTERRUPTS (~0ULL)
+
 /* @session is NULL for a sample that is nobody's. */
 void memperf_count(struct memperf_session *session, enum memperf_count which)
 {
 	this_cpu_inc(memperf_counts.count[which]);
 	if (session)
 		this_cpu_inc(session->counts->count[which]);
+}
+
+/* Perf marks an event before the last sample that it allows until the next tick. */
+void memperf_count_hardware_sample(struct memperf_session *session, const struct perf_event *event)
+{
+	memperf_count(session, MEMPERF_COUNT_SEEN);
+	if (event->hw.interrupts == THROTTLED_INTERRUPTS)
+		memperf_count(session, MEMPERF_COUNT_THROTTLED);
 }
 
 u64 memperf_handler_enter(void)
@@ -31,6 +42,9 @@ bool memperf_read_hardware_sample(const struct perf_sample_data *data, struct pt
 				  struct memperf_sample *sample)
 {
 	if (!user_mode(regs) || !(data->sample_flags & PERF_SAMPLE_ADDR))
+		return false;
+	/* IBS cannot leave out a KVM guest, whose addresses are not its monitor's. */
+	if (current->flags & PF_VCPU)
 		return false;
 	if (!data->addr || data->addr >= TASK_SIZE_MAX || regs->ip >= TASK_SIZE_MAX)
 		return false;

@@ -30,6 +30,8 @@ struct memperf_counter {
 	/* Samplers that count per task. */
 	struct perf_event **perf_events;
 	u32 nr_perf_events;
+	/* Faults */
+	struct memperf_latest_faults *latest_faults;
 	/* PEBS: the classes that every sample has, and those that its data source may add. */
 	u32 own_classes;
 	u32 source_classes;
@@ -66,6 +68,7 @@ bool memperf_task_counters_ended(struct memperf_counter *counter);
 
 /* sample.c: for handlers, NMI included. */
 void memperf_count(struct memperf_session *session, enum memperf_count which);
+void memperf_count_hardware_sample(struct memperf_session *session, const struct perf_event *event);
 u64 memperf_handler_enter(void);
 void memperf_handler_exit(u64 entered_ns);
 bool memperf_read_hardware_sample(const struct perf_sample_data *data, struct pt_regs *regs,

@@ -171,9 +171,11 @@ struct memperf_session *memperf_session_open(struct sock *sk, const struct mempe
 	session = new_session(sk, request->beacon);
 	if (IS_ERR(session))
 		return session;
-	err = admit(session, extack)		?:
-		      allocate(session, extack) ?:
-						  memperf_attach(session, request, extack);
+	err = admit(session, extack);
+	if (!err)
+		err = allocate(session, extack);
+	if (!err)
+		err = memperf_attach(session, request, extack);
 	if (err) {
 		memperf_session_put(session);
 		return ERR_PTR(err);
@@ -271,6 +273,7 @@ void memperf_session_status(struct memperf_session *session, struct memperf_stat
 	status->filtered = memperf_counts_sum(session->counts, MEMPERF_COUNT_FILTERED);
 	status->dropped = memperf_counts_sum(session->counts, MEMPERF_COUNT_DROPPED);
 	status->in_objects = memperf_counts_sum(session->counts, MEMPERF_COUNT_IN_OBJECTS);
+	status->throttled = memperf_counts_sum(session->counts, MEMPERF_COUNT_THROTTLED);
 }
 
 void memperf_session_start_drain(struct memperf_session *session, struct memperf_cursor *cursor)

@@ -17,6 +17,7 @@ static const char *const count_names[MEMPERF_NR_COUNTS] = {
 	[MEMPERF_COUNT_FILTERED] = "samples_filtered",
 	[MEMPERF_COUNT_DROPPED] = "samples_dropped",
 	[MEMPERF_COUNT_IN_OBJECTS] = "samples_in_objects",
+	[MEMPERF_COUNT_THROTTLED] = "throttled",
 	[MEMPERF_COUNT_HANDLER_NS] = "handler_ns",
 };
 

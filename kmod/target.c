@@ -50,14 +50,25 @@ static bool read_current(void *unused, void *to, u64 from, size_t len)
 	       !copy_from_user_nmi(to, u64_to_user_ptr(from), len);
 }
 
+/*
+ * An NMI can land in a context switch, when nothing keeps the old task's page tables
+ * alive. The copy then refuses, so there it must come before any walk.
+ */
+static bool read_beacon(u64 address, struct memperf_beacon *beacon)
+{
+	if (in_nmi())
+		return !copy_from_user_nmi(beacon, u64_to_user_ptr(address), sizeof(*beacon));
+	return read_current(NULL, beacon, address, sizeof(*beacon));
+}
+
 /* Read afresh for every look-up, since the root changes after a fork. */
 static bool read_root(u64 beacon_address, struct memperf_image_info *image,
 		      struct memperf_map_root *root)
 {
 	struct memperf_beacon beacon;
 
-	if (!read_current(NULL, &beacon, beacon_address, sizeof(beacon)) ||
-	    beacon.magic != MEMPERF_BEACON_MAGIC || beacon.version != MEMPERF_MAP_VERSION)
+	if (!read_beacon(beacon_address, &beacon) || beacon.magic != MEMPERF_BEACON_MAGIC ||
+	    beacon.version != MEMPERF_MAP_VERSION)
 		return false;
 	if (READ_ONCE(image->cookie) != beacon.cookie)
 		WRITE_ONCE(image->cookie, beacon.cookie);

@@ -35,8 +35,8 @@
  *	request: SESSION
  *
  * A drain covers every sample taken before it began. It removes each row as it
- * sends it, so the client adds up rows with equal keys over all drains; what an
- * abandoned drain did not send stays for the next. Rows outlive the target.
+ * sends it, so the client adds up rows with equal keys over all drains. Its
+ * refusal arrives in NLMSG_DONE. Rows outlive the target.
  *
  * Attribute payloads are aligned to 4 bytes only: copy structures out of them.
  * Process and thread ids are in the pid namespace of the sender of the OPEN.
@@ -82,7 +82,11 @@ enum memperf_attr {
 
 #define MEMPERF_A_MAX (__MEMPERF_A_MAX - 1)
 
-/* What a sample can be; most are several of these. */
+/*
+ * What a sample can be; most are several of these. A fault on the page of another
+ * thread's latest fault may be racing with it, and is neither first nor a re-fault.
+ * Faults that end in a signal count too: outside objects, re-faults may be those.
+ */
 enum memperf_class {
 	MEMPERF_CLASS_FAULT,	    /* any page fault, those inside system calls included */
 	MEMPERF_CLASS_FIRST_FAULT,  /* the page's first: their sum is the distinct pages faulted */
@@ -101,10 +105,14 @@ enum memperf_class {
 };
 
 /*
- * What an event measures. The first three roles take their classes from the
- * sample's data source. Each of the others counts the one class that it is named
- * for, and the first three then leave that class to it, if they are on the same
- * PMU: no access is counted by two events. TLB_MISS is shared out by direction.
+ * What an event measures. IBS and loads take their classes from the sample's data
+ * source. Each other role counts the one class that it is named for, and loads on
+ * the same PMU then leave that class to it: no access is counted by two events.
+ * The HITM role is for the core's own socket, so loads keep HITM from another.
+ *
+ * Rows add up samples whatever their periods. By default, load latency from 30
+ * cycles and the roles from L3_MISS on have one period. Load latency sees only the
+ * loads that the core tags and that are slow enough: it gives no miss ratio.
  */
 enum memperf_role {
 	MEMPERF_ROLE_IBS_OP,
@@ -125,13 +133,17 @@ enum memperf_role {
 /* The one bit allowed in the config of IBS: count the period in ops, not in cycles. */
 #define MEMPERF_IBS_COUNT_OPS (1 << 19)
 
-#define MEMPERF_IBS_MIN_PERIOD 4096 /* and a multiple of 16 */
-#define MEMPERF_PEBS_MIN_PERIOD 100
+/* IBS interrupts every task on the machine, and its period is that of all sessions. */
+#define MEMPERF_IBS_MIN_PERIOD (1 << 18) /* and a multiple of 16 */
+#define MEMPERF_IBS_MAX_PERIOD (1 << 23)
+#define MEMPERF_PEBS_MIN_PERIOD 10000
 #define MEMPERF_MAX_PERIOD 0x7fffff0
 
 /*
- * IBS needs the PMU "ibs_op", and may be listed once. A CPU has one IBS counter,
- * so a session joins those that run already and takes their period and config.
+ * A role may be listed once for each PMU.
+ *
+ * IBS needs the PMU "ibs_op". A CPU has one IBS counter, so a session joins those
+ * that run already and takes their period and config.
  *
  * The other roles are PEBS events of the PMU "cpu", "cpu_core" or "cpu_atom".
  * Their config is umask << 8 | event, where event is 0xcd or 0xd0 to 0xd4. The
@@ -146,12 +158,16 @@ struct memperf_event {
 	__u32 period;	   /* 0: the role's default, which costs under 1% */
 };
 
+/*
+ * Events take turns when counters are few, and a hybrid's run only on their kind of
+ * core. Scale a role by enabled_ns over the sum of running_ns of its events.
+ */
 struct memperf_event_state {
 	__s32 error;  /* 0, or the errno (positive) that kept an optional event from starting */
 	__u32 period; /* in effect */
 	__u32 config; /* in effect */
 	__u32 reserved;
-	__u64 enabled_ns; /* events take turns when counters are few: scale by enabled / running */
+	__u64 enabled_ns;
 	__u64 running_ns;
 };
 
@@ -205,7 +221,8 @@ struct memperf_page_row {
 
 /*
  * One thread's hardware samples in one object's part of a cache line. Samples
- * have no width, so bit n of a mask says that an access began at byte n.
+ * have no width, so bit n of a mask says that an access began at byte n. IBS reports
+ * a read-modify-write without a lock as a read: only its instruction can tell.
  */
 struct memperf_line_row {
 	struct memperf_image_id id; /* key */
@@ -258,6 +275,7 @@ struct memperf_status {
 	__u64 filtered;	  /* no data address, or a kernel one */
 	__u64 dropped;	  /* a queue was full, or too many images were alive */
 	__u64 in_objects; /* the part of attributed that fell in a live object */
+	__u64 throttled;  /* times that perf stopped an event until the next tick, losing samples */
 	/* Regions whose history was lost: their re-faults may count as first faults. */
 	__u64 forgotten_regions;
 	struct memperf_evicted evicted[MEMPERF_NR_TABLES];

@@ -166,6 +166,20 @@ static void a_refault_needs_an_earlier_fault_and_no_page(void **state)
 	assert_int_equal(drain(f, MEMPERF_TABLE_SITES), 0);
 }
 
+static void a_racing_fault_is_neither_first_nor_again(void **state)
+{
+	struct fixture *f = *state;
+	struct memperf_page_row *page = f->rows;
+
+	touch(f, 0, HEAP, FRESH_FAULT | MEMPERF_SAMPLE_RACING);
+	touch(f, 0, HEAP, FRESH_FAULT);
+	touch(f, 0, HEAP, FRESH_FAULT | MEMPERF_SAMPLE_RACING);
+	assert_int_equal(drain(f, MEMPERF_TABLE_PAGES), 1);
+	assert_int_equal(COUNT(page, FAULT), 3);
+	assert_int_equal(COUNT(page, FIRST_FAULT), 1);
+	assert_int_equal(COUNT(page, REFAULT), 0);
+}
+
 static void only_dead_images_are_forgotten(void **state)
 {
 	struct fixture *f = *state;
@@ -338,13 +352,14 @@ static void pebs_sources_are_classified(void **state)
 		{ 0x11868100242, PAST_L1 },
 		{ 0x10668100842, PAST_L2 },
 		{ 0x10268100142, 0 },
-		{ 0x1026a100142, MEMPERF_IS(LOCKED) },
+		{ 0x1026a100142, MEMPERF_IS(LOCKED) | MEMPERF_SAMPLE_WRITES },
 		{ 0x10468100442, PAST_L1 },
 		{ 0x10650100842, PAST_L2 | MEMPERF_IS(TLB_MISS) },
 		/* As arch/x86/events/intel/ds.c builds them. */
 		{ S(LVL, NA) | S(LVLNUM, NA) | S(TLB, NA), 0 },
 		{ S(LVL, L1) | S(LVL, MISS) | S(LVLNUM, NA), PAST_L1 },
 		{ S(LVL, L3) | S(LVL, MISS) | S(LVLNUM, L3), PAST_L3 },
+		{ S(LVL, MISS) | S(LVLNUM, L3), PAST_L3 },
 		{ HIT(L3) | S(LVLNUM, L3) | S(SNOOP, HITM), PAST_L2 | MEMPERF_IS(HITM) },
 		{ HIT(L3) | S(LVLNUM, L3) | S(SNOOPX, FWD), PAST_L2 },
 		{ HIT(LOC_RAM) | S(LVLNUM, RAM), PAST_L3 },
@@ -402,6 +417,7 @@ int main(void)
 		TEST(one_sample_fills_a_row_of_each_table),
 		TEST(each_class_has_its_own_count),
 		TEST(a_refault_needs_an_earlier_fault_and_no_page),
+		TEST(a_racing_fault_is_neither_first_nor_again),
 		TEST(only_dead_images_are_forgotten),
 		TEST(a_line_keeps_each_threads_bytes),
 		TEST(the_next_object_at_an_address_has_its_own_row),

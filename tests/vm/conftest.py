@@ -12,11 +12,11 @@ import pytest
 from guest import BUILD, Guest, Kernel
 from script import STATS, USER, parse_stats
 
-DEBUG_WANTED = os.environ.get("CI") == "true" or os.environ.get("MEMPERF_DEBUG_KERNEL") == "1"
-KERNELS = ["6.1", "6.12"] + ["debug"] * DEBUG_WANTED
+KERNELS = os.environ.get("MEMPERF_KERNELS", "6.1 6.12").split()
 
 # Copied to the guest's /run/bin, where users other than root can reach them.
-PROGRAMS = ["vm/puppet", "memperf", "memperf-run", "memperf-socket", "libmemperf-agent.so"]
+PROGRAMS = ["vm/puppet", "workloads/big_buffers", "memperf", "memperf-run", "memperf-socket",
+            "libmemperf-agent.so"]
 
 # Out-of-tree and unsigned modules, and KUnit.
 HARMLESS_TAINT = 1 << 12 | 1 << 13 | 1 << 18
@@ -28,20 +28,16 @@ LIBPFM_NAMES = {"haswell": "hsw", "skylake": "skx", "icelake": "icx", "sapphire_
 
 @pytest.fixture(scope="session", params=KERNELS)
 def kernel(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Kernel:
-    kernel = Kernel(request.param, tmp_path_factory.mktemp("guest"))
-    kernel.dkms_status = kernel.dkms_install()
-    kernel.test_modules = kernel.build_test_modules()
-    return kernel
+    return Kernel(request.param, tmp_path_factory.mktemp("guest"))
 
 
 @contextmanager
 def boot(kernel: Kernel, possible_cpus: int = 2) -> Iterator[Guest]:
+    modules = kernel.modules
     guest = Guest(kernel, possible_cpus)
     try:
-        shutil.copytree(kernel.work / "lib", guest.shared / "lib")
-        for module in kernel.test_modules:
-            shutil.copy(module, guest.shared)
-        programs = shlex.join(str(BUILD / name) for name in PROGRAMS if (BUILD / name).exists())
+        shutil.copytree(modules, guest.shared, dirs_exist_ok=True)
+        programs = shlex.join(str(BUILD / name) for name in PROGRAMS)
         guest.run(f"""mkdir bin; cp {programs} bin; chmod a+rx bin bin/*
                       cp -r shared/lib shared/*.ko .
                       echo +memory >/sys/fs/cgroup/cgroup.subtree_control
@@ -53,7 +49,7 @@ def boot(kernel: Kernel, possible_cpus: int = 2) -> Iterator[Guest]:
 
 def check_health(guest: Guest) -> None:
     log, _, rest = guest.run(f"""
-        [ ! -e /dev/pmu_standin ] || rmmod pmu_standin || echo BUG: events were left behind
+        [ ! -e /dev/pmu_standin ] || ./busybox rmmod pmu_standin || echo BUG: events were left behind
         [ -e {STATS} ] || modprobe -d /run memperf
         ./busybox dmesg -c; echo ====; ./busybox cat /proc/sys/kernel/tainted {STATS}
         """).stdout.rpartition("====\n")
@@ -102,7 +98,7 @@ def large_guest(kernel: Kernel) -> Iterator[Guest]:
 def standin(guest: Guest) -> Callable[..., None]:
     """Call it to give the guest a PMU for this test: "ibs", "skylake" and so on."""
     def load(model: str, storm: int = 0) -> None:
-        guest.run(f"insmod pmu_standin.ko model={model} storm={storm}")
+        guest.run(f"./busybox insmod pmu_standin.ko model={model} storm={storm}")
         if model in LIBPFM_NAMES:
             guest.environment["LIBPFM_FORCE_PMU"] = LIBPFM_NAMES[model]
     return load

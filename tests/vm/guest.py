@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A QEMU guest that runs shell commands, and the modules that it loads."""
 import functools
+import hashlib
 import os
 import re
 import select
@@ -15,6 +16,9 @@ BUILD = REPO / "build"
 
 # Only a hang should reach this, however loaded the host is.
 TIMEOUT_SECONDS = 600
+
+# QEMU emulates "rep movsb" a byte at a time, so the guest must not think it fast.
+CPU = "max,erms=off,fsrm=off"
 
 # The caller's make variables must not reach Kbuild.
 HOST_ENV = {"PATH": os.environ["PATH"] + ":/usr/sbin:/sbin", "HOME": str(Path.home()),
@@ -47,29 +51,43 @@ class Kernel:
             shutil.copytree(part, folder / part.name, ignore=outputs)
         shutil.copy(REPO / "dkms.conf", folder)
 
-    def dkms_install(self) -> str:
-        """Install memperf under work/lib/modules, and return what dkms status says."""
-        version = re.search(r'PACKAGE_VERSION="(.*)"', (REPO / "dkms.conf").read_text())[1]
-        self.sources = self.work / "src" / f"memperf-{version}"
-        self.copy_sources(self.sources)
-        modules = self.work / "lib/modules"
+    def dkms_install(self, sources: Path, out: Path) -> str:
+        """Install memperf under out/lib/modules, and return what dkms status says."""
+        modules = out / "lib/modules"
         (modules / self.release).mkdir(parents=True)
         (self.work / "dkms").mkdir()
         trees = ["-k", self.release, "--sourcetree", self.work / "src", "--dkmstree",
                  self.work / "dkms", "--installtree", modules, "--kernelsourcedir", self.headers]
         # dkms insists on root, even for trees of one's own. To sign, it would make a host key.
-        host("env", "sign_file=/nonexistent", "fakeroot", "dkms", "install", f"memperf/{version}",
-             "--no-depmod", *trees)
-        host("depmod", "-b", self.work, self.release)
+        host("env", "sign_file=/nonexistent", "fakeroot", "dkms", "install",
+             sources.name.replace("-", "/"), "--no-depmod", *trees)
+        host("depmod", "-b", out, self.release)
         return host("dkms", "status", *trees)
 
-    def build_test_modules(self) -> list[Path]:
-        self.build(self.sources / "standin", "modules")
-        modules = [self.sources / "standin/pmu_standin.ko"]
+    def build_modules(self, sources: Path, out: Path) -> None:
+        out.mkdir()
+        (out / "dkms-status").write_text(self.dkms_install(sources, out))
+        self.build(sources / "standin", "modules")
+        shutil.copy(sources / "standin/pmu_standin.ko", out)
         if self.name == "debug":
-            self.build(self.sources / "kmod", "MEMPERF_KUNIT=1", "modules")
-            modules.append(self.sources / "kmod/memperf_kunit.ko")
-        return modules
+            self.build(sources / "kmod", "MEMPERF_KUNIT=1", "memperf_kunit.ko")
+            shutil.copy(sources / "kmod/memperf_kunit.ko", out)
+
+    @functools.cached_property
+    def modules(self) -> Path:
+        """A folder with lib/modules and the test modules, kept until a source changes."""
+        version = re.search(r'PACKAGE_VERSION="(.*)"', (REPO / "dkms.conf").read_text())[1]
+        sources = self.work / "src" / f"memperf-{version}"
+        self.copy_sources(sources)
+        inputs = [Path(__file__), *sorted(path for path in sources.rglob("*") if path.is_file())]
+        digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
+        built = self.root / f"built-{digest[:12]}"
+        if not built.exists():
+            self.build_modules(sources, self.work / "built")
+            partial = tempfile.mkdtemp(dir=self.root)
+            shutil.copytree(self.work / "built", partial, dirs_exist_ok=True)
+            os.rename(partial, built)
+        return built
 
     @functools.cached_property
     def initramfs(self) -> Path:
@@ -101,12 +119,13 @@ class Guest:
     def command_line(self) -> list[str]:
         # A starved virtual CPU is no lock-up, and the stock kernels have only these checks.
         arguments = ("console=ttyS0 quiet panic=-1 oops=panic mitigations=off no_timer_check "
-                     "nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 log_buf_len=1M maxcpus=2")
+                     "nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 log_buf_len=1M maxcpus=2 "
+                     "rcupdate.rcu_expedited=1")
         if self.kernel.name != "debug":
-            arguments += " slub_debug=FZP"
+            arguments += " slub_debug=FZP,kmalloc-*,perf_event"
         shared = str(self.shared).replace(",", ",,")
         return [
-            "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "max", "-m", "2048",
+            "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", CPU, "-m", "2048",
             "-smp", str(self.possible_cpus),
             "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
             "-serial", f"file:{self.console}", "-serial", "stdio",

@@ -23,7 +23,7 @@ OPEN, DRAIN, STATUS, CLOSE = range(1, 5)
 IBS_OP, LOADS, STORES, L1_MISS, L2_MISS, L3_MISS, HITM, LOAD_TLB_MISS, STORE_TLB_MISS = range(9)
 
 # Flags of a stand-in's sample.
-KERNEL, INEXACT, NO_ADDRESS = 1, 2, 4
+KERNEL, INEXACT, NO_ADDRESS, THROTTLED, IN_GUEST = 1, 2, 4, 8, 16
 
 SUMS = ("samples fault first_fault refault first_sample load store locked l1_miss l2_miss "
         "l3_miss hitm tlb_miss timed latency").split()
@@ -37,7 +37,8 @@ TABLES = {
               "ip0 ip1 ip2", 6),
     "sets": ("Q", "set", 1),
 }
-STATUS_FIELDS = "flags seen attributed filtered dropped in_objects forgotten_regions".split()
+STATUS_FIELDS = ("flags seen attributed filtered dropped in_objects throttled "
+                 "forgotten_regions").split()
 FIRST = {"samples": 1, "fault": 1, "first_fault": 1}
 
 
@@ -71,7 +72,7 @@ class Session:
         self.tables[name][values[:key_length]] = row
 
     def add_status(self, _: int, data: bytes) -> None:
-        values = struct.unpack("<19Q", data)
+        values = struct.unpack("<20Q", data)
         self.status = SimpleNamespace(**dict(zip(STATUS_FIELDS, values)))
         self.status.evicted = dict(zip(TABLES, values[len(STATUS_FIELDS) + 1::2]))
 

@@ -4,7 +4,6 @@
 LOAD_LATENCY, ALL_STORES, STORE_SAMPLE = 0x01cd, 0x82d0, 0x02cd
 SNOOP_HITM, LOAD_STLB_MISS, STORE_STLB_MISS, LOAD_L3_MISS = 0x04d2, 0x11d0, 0x12d0, 0x20d1
 ATOM_LOADS, ATOM_STORES = 0x05d0, 0x06d0
-IBS_COUNT_OPS = 1 << 19
 
 # All 14 samples of a capture on a Xeon 8173M, with how often each occurs: the file
 # perf.data.weight_struct in the tests of google/perf_data_converter.
@@ -21,6 +20,8 @@ SKYLAKE_CAPTURE = [
 OP_NONE, OP_LOAD, OP_STORE = 1, 2, 4
 LVL_NA, LVL_HIT, LVL_MISS, LVL_L1, _, LVL_L2, LVL_L3, LVL_RAM = (1 << n for n in range(5, 13))
 HITM_SNOOP = 0x10 << 19
+LOCKED = 2 << 24
+REMOTE = 1 << 37
 TLB_HIT, TLB_MISS, TLB_L1, TLB_L2 = (1 << n for n in range(27, 31))
 
 L1_LOAD = OP_LOAD | LVL_HIT | LVL_L1 | TLB_HIT | TLB_L1

@@ -52,6 +52,14 @@ def test_the_helper_lets_no_one_else_in(guest, helper_granted):
     assert attempt(guest, f"become {OTHER_USER} connect").errnos == [errno.EPERM]
 
 
+def test_a_setuid_helper_refuses_to_work(guest):
+    guest.run("chmod u+s bin/memperf-socket")
+    try:
+        assert attempt(guest, "connect", AS_USER).errnos == [errno.EPERM]
+    finally:
+        guest.run("chmod u-s bin/memperf-socket")
+
+
 @pytest.mark.parametrize("target", ["", f"become {OTHER_USER}", f"become {USER} dumpable 0",
                                     f"real-user {USER}"])
 def test_a_user_watches_only_what_they_could_trace(guest, helper_granted, target):

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Page faults are exact, so every count here is too."""
+from collections import Counter
+
 import pytest
 
 from script import CALLER_BASE, FIRST, HEAP, PAGE, first_faults, play, total, touch, watch
@@ -23,6 +25,23 @@ def test_copy_on_write_is_no_refault(guest):
     session = watch(guest, f"map {HEAP} 10 read {HEAP} 10 write {HEAP} 10")
     copied = {"samples": 2, "fault": 2, "first_fault": 1}
     assert session.heap_pages() == dict.fromkeys(range(10), copied)
+
+
+@pytest.mark.parametrize("op", ["write", "read"])
+def test_threads_that_touch_a_page_together_make_no_refault(guest, op):
+    """The threads meet often, since one that gets ahead leaves the other no faults."""
+    together = "".join(f" meet {op} {HEAP + first * PAGE} 40" for first in range(0, 4000, 40))
+    session = watch(guest, f"map {HEAP} 4000 thread {{ cpu 1 {together} }} cpu 0 {together} join")
+    sums = sum(session.heap_pages().values(), Counter())
+    assert (sums["first_fault"], sums["refault"]) == (4000, 0)
+    if sums["fault"] == 4000:
+        pytest.skip("the host never ran both of the guest's CPUs at once")
+
+
+def test_another_thread_refaults_all_but_the_latest_page(guest):
+    session = watch(guest, f"thread {{ {touch(0, 10)} }} join thread {{ {touch(0, 10)} }} join")
+    refaults = [sums["refault"] for _, sums in sorted(session.heap_pages().items())]
+    assert refaults[:9] == [1] * 9
 
 
 def test_refaults_are_known_across_a_drain(guest):

@@ -7,8 +7,8 @@ import pytest
 
 import script
 import sources as src
-from script import (CALLER_BASE, DEVICES, HEAP, INEXACT, IP, KERNEL, NO_ADDRESS, PAGE, attempt,
-                    play, sample, total, touch, watch)
+from script import (CALLER_BASE, DEVICES, HEAP, IN_GUEST, INEXACT, IP, KERNEL, NO_ADDRESS, PAGE,
+                    THROTTLED, attempt, play, sample, total, touch, watch)
 
 BOTH = ["ibs", "skylake"]
 RAM = {"load": 1, "l1_miss": 1, "l2_miss": 1, "l3_miss": 1, "timed": 1, "latency": 300}
@@ -90,13 +90,28 @@ def test_false_sharing_shows_each_threads_bytes(guest, standin, model):
 
 
 @pytest.mark.parametrize("model", BOTH)
-def test_nothing_of_the_kernels_comes_out(guest, standin, model):
+def test_nothing_of_the_kernels_or_a_guests_comes_out(guest, standin, model):
     standin(model)
     in_kernel = 0xffffffff81000000
     session = watch(guest, loads(0, 2, flags=KERNEL) + loads(in_kernel - HEAP, 3)
-                    + loads(0, 4, ip=in_kernel) + loads(-HEAP, 5) + loads(0))
-    assert session.status.filtered == 14
+                    + loads(0, 4, ip=in_kernel) + loads(-HEAP, 5) + loads(0, 6, flags=IN_GUEST)
+                    + loads(0))
+    assert session.status.filtered == 20
     assert hardware(session) == times(1, RAM, 1)
+
+
+@pytest.mark.parametrize("model", BOTH)
+def test_a_locked_load_is_a_write(guest, standin, model):
+    standin(model)
+    [line] = watch(guest, loads(8, 3, src.HITM_LOAD | src.LOCKED)).rows("lines")
+    assert (line.written_bytes, line.read_bytes, line.sums["locked"]) == (1 << 8, 0, 3)
+
+
+@pytest.mark.parametrize("model", BOTH)
+def test_throttling_is_counted(guest, standin, model):
+    standin(model)
+    session = watch(guest, loads(0, 5) + loads(0, 2, flags=THROTTLED))
+    assert (session.status.throttled, hardware(session)["load"]) == (2, 7)
 
 
 def test_ibs_ops_without_an_address_are_filtered(guest, standin):
@@ -138,11 +153,13 @@ def test_a_ruined_object_map_does_no_harm(guest, standin, model, leaf):
 def test_no_access_is_counted_by_two_events(guest, standin):
     standin("icelake")
     session = watch(guest, loads(0, 2, src.HITM_LOAD) + loads(0, 3, src.WALKED_LOAD)
+                    + loads(4 * PAGE, 13, src.HITM_LOAD | src.REMOTE)
                     + sample(PAGE, src.BARE_LOAD, 5, config=src.SNOOP_HITM)
                     + sample(2 * PAGE, src.BARE_LOAD, 7, config=src.LOAD_STLB_MISS)
                     + sample(3 * PAGE, src.L1_STORE, 11, config=src.STORE_STLB_MISS))
     pages = session.heap_pages()
     assert (pages[0]["load"], pages[0]["hitm"], pages[0]["tlb_miss"]) == (5, 0, 0)
+    assert pages[4]["hitm"] == 13
     assert [pages[page] for page in (1, 2, 3)] == [
         times(5, {"hitm": 1}, 1), times(7, {"tlb_miss": 1}, 1), times(11, {"tlb_miss": 1}, 1)]
     assert [row.address for row in session.rows("lines") if row.written_bytes] == [HEAP + 3 * PAGE]
@@ -155,8 +172,7 @@ def test_cores_that_refuse_load_latency_still_count_misses(guest, standin, model
     session = watch(guest, sample(0, src.BARE_LOAD, 2, config=src.LOAD_L3_MISS)
                     + sample(PAGE, src.WALKED_STORE, 3, config=src.STORE_SAMPLE))
     assert [state.error for state in session.states.values()] == [latency_error, 0, 0, 0, 0]
-    assert session.heap_pages() == {0: times(2, {"l3_miss": 1}, 1),
-                                    1: times(3, {"store": 1, "l1_miss": 1, "tlb_miss": 1}, 1)}
+    assert session.heap_pages() == {0: times(2, {"l3_miss": 1}, 1), 1: times(3, {"store": 1}, 1)}
 
 
 def test_a_required_event_that_is_refused_leaves_no_other_behind(guest, standin):
@@ -180,15 +196,23 @@ def test_both_kinds_of_hybrid_core_are_sampled(guest, standin, model):
                                     2: times(4, hitm, 1)}
 
 
+@pytest.mark.parametrize("model", ["icelake", "alderlake_hybrid", "meteorlake_hybrid"])
+def test_events_that_count_misses_have_one_period(guest, standin, model):
+    standin(model)
+    states = watch(guest, "").states.values()
+    of_stores = (src.ALL_STORES, src.STORE_SAMPLE, src.ATOM_STORES)
+    assert len({state.period for state in states if state.config not in of_stores}) == 1
+
+
 def test_sessions_share_the_one_ibs_counter(guest, standin):
     standin("ibs")
     answers = play(guest, f"""connect
-        spawn {{ {loads(0, 2)} }} use 0 best period 8192 start resume status
-        spawn {{ {loads(0, 2)} pause {loads(0, 3)} }} use 1 best period 16384 start
+        spawn {{ {loads(0, 2)} }} use 0 best period {1 << 18} start resume status
+        spawn {{ {loads(0, 2)} pause {loads(0, 3)} }} use 1 best period {1 << 19} start
         use 2 best start status resume use 1 drain status close
         use 2 resume drain use 0 drain""")
     assert [hardware(answers.sessions[i])["samples"] for i in range(3)] == [2, 2, 5]
-    assert answers.sessions[1].states[0].period == answers.sessions[2].states[0].period
+    assert answers.sessions[1].states[0].period == answers.sessions[2].states[0].period != 1 << 23
 
 
 @pytest.mark.parametrize("model", BOTH)

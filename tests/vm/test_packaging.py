@@ -9,7 +9,7 @@ from script import STATS, first_faults, parse_stats, touch, watch
 def test_dkms_installs_the_version_that_is_loaded(guest):
     version = guest.run("cat /sys/module/memperf/version").stdout.strip()
     assert f"memperf/{version}, {guest.kernel.release}, x86_64: installed" in \
-        guest.kernel.dkms_status
+        (guest.shared / "dkms-status").read_text()
 
 
 def test_reloading_starts_afresh_and_says_nothing(guest):
@@ -19,7 +19,7 @@ def test_reloading_starts_afresh_and_says_nothing(guest):
     assert vars(parse_stats(guest.run(f"cat {STATS}").stdout.split())) == {
         "version": 1, "backend": "none", "sessions": 0, "sessions_opened": 0, "memory_bytes": 0,
         "samples_seen": 0, "samples_attributed": 0, "samples_filtered": 0, "samples_dropped": 0,
-        "samples_in_objects": 0, "handler_ns": 0}
+        "samples_in_objects": 0, "throttled": 0, "handler_ns": 0}
     assert watch(guest, touch(0, 2)).heap_pages() == first_faults(0, 2)
 
 

@@ -49,12 +49,15 @@ BAD_REQUESTS = {
     "no memory event": (open_init(EVENTS, event(config=0x00c0)), errno.EINVAL),
     "bits above the umask": (open_init(EVENTS, event(config=0x2001cd)), errno.EINVAL),
     "latency of no load": (open_init(EVENTS, event(role=HITM, min_latency=3)), errno.EINVAL),
-    "short period": (open_init(EVENTS, event(period=99)), errno.ERANGE),
+    "short period": (open_init(EVENTS, event(period=9999)), errno.ERANGE),
     "long period": (open_init(EVENTS, event(period=1 << 31)), errno.ERANGE),
     "no such PMU": (open_init(EVENTS, event()), errno.ENODEV),
     "IBS twice": (open_init(EVENTS, event(IBS_OP, config=0) * 2), errno.EINVAL),
     "IBS config": (open_init(EVENTS, event(IBS_OP, config=1 << 16)), errno.EINVAL),
-    "IBS period": (open_init(EVENTS, event(IBS_OP, config=0, period=5000)), errno.ERANGE),
+    "loads twice": (open_init(EVENTS, event() * 2), errno.EINVAL),
+    **{f"IBS period {period}": (open_init(EVENTS, event(IBS_OP, config=0, period=period)),
+                                errno.ERANGE)
+       for period in ((1 << 18) - 16, (1 << 18) + 1, (1 << 23) + 16)},
     **{f"command {command} of no session": (request(command), errno.EINVAL)
        for command in (DRAIN, STATUS, CLOSE)},
     **{f"command {command} of an unknown session": (request(command, u32(SESSION, 0)), errno.ENOENT)

@@ -2,10 +2,12 @@
 # The tests that boot a guest. Included from the top directory.
 
 VM_KERNELS := 6.1 6.12
+VM_DEBUG_KERNEL := $(if $(filter true,$(CI))$(filter 1,$(MEMPERF_DEBUG_KERNEL)),debug)
+VM_TESTS := $(addprefix test-vm-,debug $(VM_KERNELS))
 PUPPET_SOURCES := $(wildcard tests/vm/puppet/*.c) user/record/module_client.c \
 	user/record/pmu_events.c
 
-.PHONY: test-vm lint-kmod $(VM_KERNELS:%=lint-kmod-%)
+.PHONY: test-vm vm-programs $(VM_TESTS) lint-kmod $(VM_KERNELS:%=lint-kmod-%)
 
 build/vm/puppet: $(PUPPET_SOURCES) $(wildcard tests/vm/*/*.h include/*/*.h) \
 		user/record/module_client.h user/record/pmu_events.h
@@ -13,9 +15,15 @@ build/vm/puppet: $(PUPPET_SOURCES) $(wildcard tests/vm/*/*.h include/*/*.h) \
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -Werror -pthread -Iinclude -Iuser \
 		-o $@ $(PUPPET_SOURCES) $$(pkg-config --cflags --libs libnl-genl-3.0) -lpfm
 
-test-vm: build/vm/puppet build/memperf build/memperf-run build/memperf-socket \
-		build/libmemperf-agent.so
-	/usr/bin/python3 -m pytest -rs tests/vm $(PYTEST_FLAGS)
+vm-programs: build/vm/puppet programs build/workloads/big_buffers
+
+# A guest keeps about one core busy, so two run at once. The slowest starts first.
+test-vm: vm-programs
+	@$(MAKE) -j2 --output-sync=line $(addprefix test-vm-,$(VM_DEBUG_KERNEL) $(VM_KERNELS))
+
+$(VM_TESTS): test-vm-%: vm-programs
+	@echo "Testing the module on kernel $*: some minutes"
+	MEMPERF_KERNELS=$* $(PYTHON) -m pytest -rs -p no:cacheprovider tests/vm $(PYTEST_FLAGS)
 
 lint-kmod: $(VM_KERNELS:%=lint-kmod-%)
 

@@ -42,6 +42,11 @@ int main(void)
 	struct sockaddr_nl any_port = { .nl_family = AF_NETLINK };
 	int fd = socket(AF_NETLINK, SOCK_RAW, NETLINK_GENERIC);
 
+	/* A socket of root's may watch every process. */
+	if (geteuid() != getuid()) {
+		fputs("memperf-socket must not be setuid: use setcap cap_perfmon=ep\n", stderr);
+		return EXIT_FAILURE;
+	}
 	if (fd < 0 || bind(fd, (struct sockaddr *)&any_port, sizeof(any_port))) {
 		perror("memperf-socket: cannot open a generic netlink socket");
 		return EXIT_FAILURE;

@@ -78,16 +78,6 @@ static void op_best(void)
 	pmu_choose_events(PMU_DEVICES, session);
 }
 
-/* choose DIRECTORY: print the events that it would choose from those PMUs */
-static void op_choose(void)
-{
-	pmu_choose_events(word(), session);
-	for (const struct memperf_event *event = session->events;
-	     event < session->events + session->nr_events; event++)
-		printf("event %u %u %u %u\n", event->pmu_type, event->role, event->config,
-		       event->min_latency);
-}
-
 /* event ROLE PMU_TYPE CONFIG: one more, and required */
 static void op_event(void)
 {
@@ -252,7 +242,6 @@ const struct op client_ops[] = {
 	{ "disconnect", op_disconnect },
 	{ "use", op_use },
 	{ "best", op_best },
-	{ "choose", op_choose },
 	{ "event", op_event },
 	{ "period", op_period },
 	{ "required", op_required },

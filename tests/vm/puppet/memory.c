@@ -4,6 +4,9 @@
  * object_map.h, without the agent's code, so that objects can be put anywhere.
  */
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -85,16 +88,36 @@ static void op_fill(void)
 	close(fd);
 }
 
+static void take_samples(uint64_t base)
+{
+	int fd = open("/dev/" STANDIN_DEVICE, O_WRONLY);
+	union {
+		struct standin_burst fields;
+		__u64 words[sizeof(struct standin_burst) / sizeof(__u64)];
+	} burst;
+
+	for (size_t i = 0; i < sizeof(burst) / sizeof(__u64); i++)
+		burst.words[i] = number();
+	burst.fields.address += base;
+	require(write(fd, &burst, sizeof(burst)) == sizeof(burst), STANDIN_DEVICE);
+	close(fd);
+}
+
 /* sample CONFIG ADDRESS STRIDE COUNT DATA_SRC LATENCY IP FLAGS */
 static void op_sample(void)
 {
-	int fd = open("/dev/" STANDIN_DEVICE, O_WRONLY);
-	__u64 burst[sizeof(struct standin_burst) / sizeof(__u64)];
+	take_samples(0);
+}
 
-	for (size_t i = 0; i < sizeof(burst) / sizeof(burst[0]); i++)
-		burst[i] = number();
-	require(write(fd, burst, sizeof(burst)) == sizeof(burst), STANDIN_DEVICE);
-	close(fd);
+/* sample-new BYTES, then the same with an offset for the address: in a block from the allocator */
+static void op_sample_new(void)
+{
+	void *block = aligned_alloc(PAGE_BYTES, number());
+
+	require(block, "aligned_alloc");
+	printf("block %" PRIuPTR "\n", (uintptr_t)block);
+	take_samples((uintptr_t)block);
+	free(block);
 }
 
 /* beacon COOKIE: publish an empty map */
@@ -188,8 +211,17 @@ static void op_leaf(void)
 }
 
 const struct op memory_ops[] = {
-	{ "map", op_map },	     { "write", op_write },	{ "read", op_read },
-	{ "discard", op_discard },   { "fill", op_fill },	{ "sample", op_sample },
-	{ "beacon", op_beacon },     { "objects", op_objects }, { "free", op_free },
-	{ "scribble", op_scribble }, { "leaf", op_leaf },	{},
+	{ "map", op_map },
+	{ "write", op_write },
+	{ "read", op_read },
+	{ "discard", op_discard },
+	{ "fill", op_fill },
+	{ "sample", op_sample },
+	{ "beacon", op_beacon },
+	{ "objects", op_objects },
+	{ "free", op_free },
+	{ "scribble", op_scribble },
+	{ "leaf", op_leaf },
+	{ "sample-new", op_sample_new },
+	{},
 };

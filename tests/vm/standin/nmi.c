@@ -59,10 +59,13 @@ static void take_sample(const struct standin_burst *sample)
 {
 	int cpu = get_cpu();
 
+	if (sample->flags & STANDIN_IN_GUEST)
+		current->flags |= PF_VCPU;
 	this_cpu_write(requested, sample);
 	apic->send_IPI_mask(cpumask_of(cpu), NMI_VECTOR);
 	while (this_cpu_read(requested))
 		cpu_relax();
+	current->flags &= ~PF_VCPU;
 	put_cpu();
 }
 

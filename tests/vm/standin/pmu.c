@@ -179,7 +179,9 @@ static void deliver(struct perf_event *event, const struct standin_burst *sample
 		fields & (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_TYPE);
 
 	/* perf_event_overflow() is not exported. */
+	event->hw.interrupts = sample->flags & STANDIN_THROTTLED ? ~0ULL : 0;
 	READ_ONCE(event->overflow_handler)(event, &data, regs);
+	event->hw.interrupts = 0;
 }
 
 /* As in the drivers, the handler's registers describe the sampled instruction, not the NMI. */

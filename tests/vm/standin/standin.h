@@ -10,6 +10,8 @@
 #define STANDIN_KERNEL 1     /* the sampled instruction was the kernel's */
 #define STANDIN_INEXACT 2    /* the instruction's address is not to be trusted */
 #define STANDIN_NO_ADDRESS 4 /* IBS only: DcLinAddrValid is clear */
+#define STANDIN_THROTTLED 8  /* perf allows no more samples until the next tick */
+#define STANDIN_IN_GUEST 16  /* the task was running a KVM guest */
 
 struct standin_burst {
 	__u64 config; /* of the PEBS event that overflows; ignored by IBS */

@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Whole programs, through memperf-run, the agent and the module, to the report."""
+import json
+
+import pytest
+
+import sources as src
+from script import AS_USER, IP, PAGE, USER
+
+# big_buffers at this scale fills two blocks, one after the other at one address.
+TWO_FRAMES = "big_buffers 0.1"
+FRAME_PAGES = (36 << 20) // PAGE
+
+
+def profile(guest, command, prefix=""):
+    """Return the command's output and the report."""
+    output, _, report = guest.run(f"""rm -f profile
+        {prefix} memperf-run -q -o profile --source module {command}
+        echo ====; memperf report --format json profile""").stdout.partition("====\n")
+    return output, json.loads(report)
+
+
+def site(report, function):
+    [found] = [row for row in report["objects"] if (row["site"] or {}).get("function") == function]
+    return found
+
+
+@pytest.fixture
+def small_pages(guest):
+    setting = "/sys/kernel/mm/transparent_hugepage/enabled"
+    guest.run(f"[ ! -e {setting} ] || echo never >{setting}")
+    yield
+    guest.run(f"[ ! -e {setting} ] || echo always >{setting}")
+
+
+def test_refaults_are_charged_to_their_site(guest, small_pages):
+    _, report = profile(guest, TWO_FRAMES)
+    frames = report["objects"][0]
+    assert {"agent", "module"} <= set(report["sources"])
+    assert frames["site"]["function"] == "decode_frame"
+    # malloc() itself touches the first of the pages that a frame overlaps.
+    assert (frames["faults"], frames["refaults"]) == (2 * FRAME_PAGES, FRAME_PAGES)
+    assert (frames["cache_misses"], frames["tlb_misses"]) == (None, None)
+    page = report["pages"][0]
+    assert page["faults"] > page["refaults"] >= 1 and page["cache_misses"] is None
+
+
+def test_a_real_program_runs_unchanged(guest):
+    program = """perl -e 'for (1..4) { my $text = "x" x (1e6 + $_); print length $text, "\\n";
+                                       undef $text }'"""
+    output, report = profile(guest, program, "MALLOC_MMAP_THRESHOLD_=65536")
+    assert output.split() == [str(1_000_000 + n) for n in range(1, 5)]
+    assert "module" in report["sources"]
+    assert report["objects"][0]["site"]["function"].startswith("Perl_")
+    assert sum(row["refaults"] for row in report["objects"]) > 0
+    assert report["pages"]
+
+
+@pytest.mark.parametrize("model", ["ibs", "skylake"])
+def test_misses_reach_the_report(guest, standin, model):
+    standin(model)
+    # Intel has an event for TLB misses. IBS takes every sample, so it must be given just the one.
+    configs = [src.LOAD_LATENCY] + [src.LOAD_STLB_MISS] * (model != "ibs")
+    ops = " ".join(f"sample-new {4 * PAGE} {config} {PAGE} 0 70 {src.WALKED_LOAD} 50 {IP} 0"
+                   for config in configs)
+    output, report = profile(guest, f"puppet {ops}")
+    hot = site(report, "op_sample_new")
+    assert (hot["cache_misses"], hot["tlb_misses"]) == (70, 70)
+    page = max(report["pages"], key=lambda row: row["cache_misses"])
+    assert (int(str(page["address"]), 0), page["cache_misses"]) == (
+        int(output.split()[1]) + PAGE, 70)
+
+
+def test_an_ordinary_user_keeps_their_identity_and_environment(guest, helper_granted):
+    user = f"{AS_USER} env LD_PRELOAD=libm.so.6 MARK=kept"
+    output, report = profile(guest, """sh -c 'id -u; echo $MARK; grep CapPrm /proc/self/status
+        grep -c -m1 libm.so /proc/$$/maps'""", user)
+    assert output.split() == [str(USER), "kept", "CapPrm:", "0" * 16, "1"]
+    assert "module" in report["sources"]
+    assert sum(page["faults"] for page in report["pages"]) > 0
+
+
+def test_the_module_is_used_when_it_is_there_and_missed_when_it_is_not(guest):
+    run = "rm -f profile; memperf-run -q -o profile true; memperf report --format json profile"
+    assert "module" in json.loads(guest.run(run).stdout)["sources"]
+    assert "module" not in json.loads(guest.run(f"rmmod memperf; {run}").stdout)["sources"]
+    refused = guest.run("memperf-run -o profile --source module true", check=False)
+    assert refused.returncode == 125 and "memperf.ko is not loaded" in refused.stderr
