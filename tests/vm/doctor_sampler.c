@@ -27,6 +27,8 @@
 #define MAX_PROGRAM_BYTES (64UL << 20)
 /* Enough to be inside a workload's loop. */
 #define WARM_UP_STEPS 40
+/* Varies where sampling starts, so that each access of a loop has its turn. A prime. */
+#define LOOP_STEPS 7
 /* As in selftest.c. The others need only be short. */
 #define STORES_PERIOD 1000000
 #define OTHER_PERIOD 8192
@@ -44,7 +46,7 @@ static bool is_ibs;
 static int device = -1;
 static ZydisDecoder decoder;
 
-static __thread int64_t accesses_unsampled, samples_owed, steps_inside;
+static __thread int64_t accesses_unsampled, samples_owed, steps_inside, nr_rounds;
 
 static void overflow(struct standin_burst sample, __u64 config)
 {
@@ -109,16 +111,17 @@ static void sample_instruction(const greg_t *registers)
 		abort();
 	for (int i = 0; i < instruction.operand_count_visible; i++) {
 		const ZydisDecodedOperandMem *memory = &operands[i].mem;
+		bool store = operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 
 		if (operands[i].type != ZYDIS_OPERAND_TYPE_MEMORY ||
 		    memory->type != ZYDIS_MEMOP_TYPE_MEM)
 			continue;
-		samples_owed--;
+		/* A round of stores has as many loads besides. */
+		samples_owed -= store || sheet.id != WORKLOAD_STORES;
 		take_sample(value_of(registers, memory->base) +
 				    value_of(registers, memory->index) * memory->scale +
 				    memory->disp.value + !!strstr(defects, "next-byte"),
-			    strstr(defects, "skid") ? ip + instruction.length : ip,
-			    operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE);
+			    strstr(defects, "skid") ? ip + instruction.length : ip, store);
 	}
 }
 
@@ -130,7 +133,7 @@ static void on_step(int signal, siginfo_t *info, void *context)
 
 	(void)signal;
 	(void)info;
-	if (inside && ++steps_inside > WARM_UP_STEPS)
+	if (inside && ++steps_inside > WARM_UP_STEPS + nr_rounds % LOOP_STEPS)
 		sample_instruction(registers);
 	if (samples_owed <= 0 || (steps_inside && !inside))
 		registers[REG_EFL] &= ~TRAP_FLAG;
@@ -148,6 +151,7 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 	samples_owed += accesses_unsampled / period;
 	accesses_unsampled %= period;
 	steps_inside = 0;
+	nr_rounds++;
 	if (samples_owed > 0)
 		__builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | TRAP_FLAG);
 	return result;

@@ -115,13 +115,13 @@ def test_each_kind_of_core_is_tested_alone(standin, sampled_selftest):
     assert done.stdout.count("needs two CPUs") == 4
 
 
-@pytest.mark.parametrize("defects, failed", [
-    ("skid,too-often,all-hits",
+@pytest.mark.parametrize("model, defects, failed", [
+    ("ibs", "skid,too-often,all-hits",
      {"instructions", "sample-rate", "cache-misses", "tlb-misses", "latency", "hitm"}),
-    ("next-byte,all-misses", {"addresses", "hits", "threads", "hitm"}),
+    ("skylake", "next-byte,all-misses", {"addresses", "hits", "threads", "hitm"}),
 ])
-def test_each_defect_fails_its_own_checks(standin, sampled_selftest, defects, failed):
-    standin("ibs")
+def test_each_defect_fails_its_own_checks(standin, sampled_selftest, model, defects, failed):
+    standin(model)
     done = sampled_selftest(defects)
     assert (done.returncode, checks(done.stdout, "FAIL")) == (1, failed), done.stdout
 

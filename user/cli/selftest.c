@@ -186,18 +186,23 @@ static bool check_rate(struct trial *trial)
 	return verdict(trial,
 		       sampled >= MIN_SAMPLES && sampled >= expected / MAX_RATE_ERROR &&
 			       sampled <= expected * MAX_RATE_ERROR,
-		       "%u stores sampled, where the period should give %.0f", sampled, expected);
+		       "%u stores sampled, where the period should give %.0f%s", sampled, expected,
+		       trial->status.throttled ? "; the kernel throttled the event" : "");
 }
 
+/* PEBS samples no quick load, so the stores say how many samples the loads could have had. */
 static bool check_hits(struct trial *trial)
 {
-	struct memperf_sums sums = object_sums(trial, 0);
-	__u32 misses = sums.count[MEMPERF_CLASS_L1_MISS] + sums.count[MEMPERF_CLASS_HITM] +
-		       sums.count[MEMPERF_CLASS_TLB_MISS];
+	__u32 stores = object_sums(trial, 0).count[MEMPERF_CLASS_STORE], misses = 0;
 
-	return verdict(trial,
-		       sums.samples >= MIN_SAMPLES && misses <= sums.samples * MAX_STRAY_SHARE,
-		       "%u misses in %u samples of a word that stays in L1", misses, sums.samples);
+	for (int object = 0; object < 2; object++) {
+		struct memperf_sums sums = object_sums(trial, object);
+
+		misses += sums.count[MEMPERF_CLASS_L1_MISS] + sums.count[MEMPERF_CLASS_L3_MISS] +
+			  sums.count[MEMPERF_CLASS_HITM] + sums.count[MEMPERF_CLASS_TLB_MISS];
+	}
+	return verdict(trial, stores >= MIN_SAMPLES && misses <= stores * MAX_STRAY_SHARE,
+		       "%u misses for %u sampled stores, in words that stay in L1", misses, stores);
 }
 
 /* A class may have an event of its own, whose samples are not counted as loads. */

@@ -13,7 +13,7 @@
 enum workload_id {
 	WORKLOAD_NOTHING,
 	WORKLOAD_FAULTS,  /* touches each page of an object, and gives them back, several times */
-	WORKLOAD_STORES,  /* one instruction stores to one word */
+	WORKLOAD_STORES,  /* one instruction stores to a word, and another loads its neighbour */
 	WORKLOAD_SCATTER, /* random loads from an object that no cache or TLB can hold */
 	WORKLOAD_SHARING, /* two objects in a line: a thread writes one, another reads the other */
 	NR_WORKLOADS,
@@ -32,7 +32,7 @@ struct worksheet {
 	int cpus[2]; /* of the main thread and of the reader; -1: any */
 	uint64_t scatter_bytes;
 
-	/* The known answers. Index 1 is the reader's. */
+	/* The known answers. Index 1 is the object that is read, and the thread that reads it. */
 	uint64_t objects[2];
 	uint32_t tids[2];
 	uint64_t store_ip;

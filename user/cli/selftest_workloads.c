@@ -95,19 +95,22 @@ static void run_faults(struct worksheet *sheet)
 
 static void run_stores(struct worksheet *sheet)
 {
+	uint64_t *other = new_object(sheet, sizeof(*other), sizeof(*other));
 	uint64_t *word = new_object(sheet, sizeof(*word), sizeof(*word));
 
+	sheet->objects[1] = (uintptr_t)other;
 	for (int64_t end_ns = cpu_ns() + RUN_NS; cpu_ns() < end_ns;) {
-		uint64_t left = ROUND_ACCESSES;
+		uint64_t left = ROUND_ACCESSES, value;
 
 		__asm__ volatile(
 			"	lea 1f(%%rip), %[ip]\n"
-			"1:	mov %[left], %[word]\n"
+			"1:	mov %[left], (%[word])\n"
+			"	mov (%[other]), %[value]\n"
 			"	dec %[left]\n"
 			"	jnz 1b"
-			: [ip] "=&r"(sheet->store_ip), [word] "=m"(*word), [left] "+&r"(left)
-			:
-			: "cc");
+			: [ip] "=&r"(sheet->store_ip), [left] "+&r"(left), [value] "=&r"(value)
+			: [word] "r"(word), [other] "r"(other)
+			: "cc", "memory");
 		sheet->accesses += ROUND_ACCESSES;
 	}
 }

@@ -63,8 +63,8 @@ static const struct pebs_event icelake[] = {
 
 /*
  * Sapphire and Emerald Rapids, and Alder and Raptor Lake, refuse load latency
- * outside a group, so L3 misses have their own event. STORE_SAMPLE reports TLB
- * misses itself; libpfm4 encodes it as 0x03cd.
+ * outside a group, so L3 misses have their own event. That leaves no counter for
+ * the TLB misses of stores. libpfm4 encodes STORE_SAMPLE as 0x03cd.
  */
 static const struct pebs_event golden_cove[] = {
 	{ MEMPERF_ROLE_LOADS, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32", 0x01cd },
