@@ -11,6 +11,7 @@
 #define MEMPERF_SEGMENT_H
 
 #include <stdint.h>
+#include <sys/resource.h>
 
 #include "memperf/calls.h"
 #include "memperf/object_map.h"
@@ -31,6 +32,14 @@ struct session {
 
 /* The agent's tables take at least half of this. Under a lower limit, the program keeps it all. */
 #define MIN_ADDRESS_SPACE (96UL << 20)
+
+static inline bool has_room_for_agent(void)
+{
+	struct rlimit space, data;
+
+	return !getrlimit(RLIMIT_AS, &space) && space.rlim_cur >= MIN_ADDRESS_SPACE &&
+	       !getrlimit(RLIMIT_DATA, &data) && data.rlim_cur >= MIN_ADDRESS_SPACE;
+}
 
 /* Laid out as a struct sockaddr_un. */
 struct session_address {

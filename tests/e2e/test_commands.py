@@ -10,6 +10,7 @@ import shutil
 import signal
 import sqlite3
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -73,7 +74,7 @@ def test_the_exit_status_survives_an_ignored_sigchld(record):
 
 def test_closed_standard_streams_stay_closed(record, program):
     closing = ["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh"]
-    script = f"{program('heap.c')} marks 5; for n in 0 1 2; do ! [ -e /proc/$$/fd/$n ] || exit; done"
+    script = f"{program('heap.c')} marks 5; cd /proc/$$/fd; ! [ -e 0 -o -e 1 -o -e 2 ]"
     assert record("sh", "-c", script, wrapper=closing, options=()).marked == 5
 
 
@@ -128,7 +129,7 @@ def test_a_command_that_cleans_its_directory_still_leaves_a_profile(script):
     ([], "no command"), (["--bogus", "true"], "--bogus"), (["-o"], "needs a value"),
     (["--source", "best", "true"], "no source 'best'"), (["-Z", "true"], "-Z"),
     (["--quiet=yes", "true"], "--quiet=yes"),
-    *((["--fail-over", value, "true"], "from 0 to 100") for value in ("", "x", "-1", "101", "nan"))])
+    *((["--fail-over", value, "true"], "0 to 100") for value in ("", "x", "-1", "101", "nan"))])
 def test_wrong_usage_of_memperf_run(arguments, cause):
     assert_refused(execute(MEMPERF_RUN, *arguments), 125, cause)
     assert os.listdir() == []
@@ -180,7 +181,8 @@ def test_json_has_the_keys_that_scripts_rely_on(slowed, program):
     assert losses == sorted(losses, reverse=True)
     assert sum(losses) == pytest.approx(report["lost"], abs=1e-6)
     assert report["causes"][0]["sites"][0].keys() >= {"function", "file", "line"}
-    assert sorted(each["id"] for each in report["causes"] + report["not_measured"]) == sorted(CAUSES)
+    listed = [each["id"] for each in report["causes"] + report["not_measured"]]
+    assert sorted(listed) == sorted(CAUSES)
     assert all(gap["reason"] for gap in report["not_measured"])
 
     assert all(isinstance(report[key], list) for key in ("application", "objects", "advice"))
@@ -192,7 +194,7 @@ def test_json_has_the_keys_that_scripts_rely_on(slowed, program):
 def test_a_run_too_short_to_judge_says_so(record):
     run = record("true")
     run.sql("UPDATE run SET wall_ns = min(wall_ns, 5000000)")  # as on a machine that is not busy
-    assert (run.report["verdict"], run.report["lost"], run.report["causes"]) == ("unknown", None, [])
+    assert [run.report[key] for key in ("verdict", "lost", "causes")] == ["unknown", None, []]
     assert "too short" in run.text
 
 
@@ -207,7 +209,8 @@ def test_source_none_uses_no_timer(record):
 
 
 def test_there_is_a_verdict_with_perf_event_open_denied(record, program):
-    run = record(program("sites.cpp"), wrapper=[program("sandbox.c"), "denies", SYS_PERF_EVENT_OPEN])
+    run = record(program("sites.cpp"),
+                 wrapper=[program("sandbox.c"), "denies", SYS_PERF_EVENT_OPEN])
     assert (run.report["verdict"], run.report["sources"]) == ("slowed", ["agent", "procfs"])
     assert run.sites("refaults")[0]["function"].endswith("new_canvas")
     assert "seccomp" in run.text
@@ -255,7 +258,8 @@ def test_a_damaged_calibration_is_measured_again(record):
 
 def on_small_disk(unshare, script):
     Path("disk").mkdir()
-    return execute(*unshare("--mount"), "sh", "-c", f"mount -t tmpfs -o size=256k none disk\n{script}")
+    return execute(*unshare("--mount"), "sh", "-c",
+                   f"mount -t tmpfs -o size=256k none disk\n{script}")
 
 
 def test_a_disk_that_is_full_from_the_start(unshare):
@@ -340,11 +344,12 @@ def test_a_report_that_does_not_fit_leaves_the_old_one(slowed):
 
 @pytest.mark.parametrize("ending", ["> /dev/full", "-o /dev/full", "-o missing/out"])
 def test_report_fails_when_its_output_does(slowed, ending):
-    assert_refused(execute("sh", "-c", f"{MEMPERF} report {slowed.path} {ending}"), 1, "cannot write")
+    assert_refused(execute("sh", "-c", f"{MEMPERF} report {slowed.path} {ending}"), 1,
+                   "cannot write")
 
 
 def test_a_profile_can_be_read_while_it_is_written(program):
-    with started(MEMPERF_RUN, "-qo", "profile", "cat", stdin=-1) as process:
+    with started(MEMPERF_RUN, "-qo", "profile", "cat", stdin=subprocess.PIPE) as process:
         wait_until(Path("profile").exists)
         assert Recording(Path("profile")).report["complete"] is False
         process.send_signal(signal.SIGTERM)

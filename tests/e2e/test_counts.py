@@ -84,7 +84,8 @@ def scripts():
     for (first, release), calls in RESIZING.items():
         for call in calls.split():
             limit = 1024 if re.search(r"\(.*[SH]", call) else 256
-            yield f"{first} {call} {release}", [("malloc", 256), ("realloc", limit), ("free", limit)]
+            types = [("malloc", 256), ("realloc", limit), ("free", limit)]
+            yield f"{first} {call} {release}", types
     for script in OPERATORS:
         for form in (("w", "l", ""), ("a", "a", "array")):
             yield script.format(*form), [("new", 256), ("delete", 256)]
@@ -106,7 +107,8 @@ def test_every_entry_point_counts_once(record, program, allocator):
     calls_by_tid = {str(thread["tid"]): thread["calls"] for thread in run.report["threads"]}
     counted, expected = {}, {}
 
-    for (script, types), tid, native in zip(SCRIPTS.items(), run.stdout.split(), alone, strict=True):
+    for (script, types), tid, native in zip(SCRIPTS.items(), run.stdout.split(), alone,
+                                            strict=True):
         assert (tid == "missing") == (native == "missing"), script
         if tid == "missing":
             continue

@@ -61,6 +61,7 @@ def test_a_shell_script(record, program, first_line):
 def test_env_with_a_variable(record, program):
     run = record("env", "X=1", program("heap.c"), "marks", 20)
     assert marks_by_process(run) == [("heap", "glibc", 20)]
+    assert run.sql("SELECT count(*) FROM threads WHERE name = 'heap' AND process = 0") == [(0,)]
 
 
 @pytest.mark.parametrize("command", ["env LD_PRELOAD={0} {1}", "LD_PRELOAD={0} {1}",

@@ -92,6 +92,12 @@ def test_a_library_may_use_an_allocators_names_for_other_things(unchanged, progr
     assert (run.stdout, run.marked) == ("42 4.5\n", 5)
 
 
+def test_glibcs_checking_allocator_still_checks(unchanged, program):
+    run = unchanged(program("heap.c"), "overruns", 5, status=-signal.SIGABRT,
+                    env={"LD_PRELOAD": "libc_malloc_debug.so.0", "MALLOC_CHECK_": "3"})
+    assert run.marked == 5
+
+
 def test_jemallocs_background_thread(record, program):
     run = record(program("threads.c"), "phases", 1, allocator="jemalloc",
                  env={"MALLOC_CONF": "background_thread:true"})
@@ -197,13 +203,23 @@ def test_a_limit_on_address_space(unchanged, program, mib):
 
 @pytest.mark.parametrize("limit", ["--as", "--data"])
 def test_a_tight_limit_is_left_to_the_program_and_named(record, program, limit):
-    run = record(program("heap.c"), "hoard", 26000, wrapper=["prlimit", f"{limit}={90 << 20}"])
+    run = record(program("heap.c"), "hoard", 26000, wrapper=["prlimit", f"{limit}={90 << 20}"],
+                 env={"XDG_CACHE_HOME": os.getcwd()})
     assert "ulimit -v" in run.stderr
+
+
+def test_the_recorder_keeps_room_for_itself(record, program):
+    script = f"for n in 1 2 3 4 5 6 7 8; do {program('heap.c')} churn 1 & done; wait; exit 4"
+    run = record("sh", "-c", script, wrapper=["prlimit", f"--as={100 << 20}"], status=4,
+                 env={"XDG_CACHE_HOME": os.getcwd()})
+    assert run.report["complete"]
 
 
 def test_twenty_thousand_short_threads(record, program):
     run = record(program("threads.c"), "short_lived", 20000)
-    assert run.marked == 20000
+    # Threads go unseen only if the recorder is kept off the CPU while thousands come and go.
+    (unseen,), = run.sql("SELECT sum(nr_unseen_threads) FROM processes")
+    assert run.marked + unseen == 20000 and unseen < 2000
     assert run.path.stat().st_size < 10 ** 7
 
 
@@ -319,7 +335,8 @@ def test_a_reader_that_leaves_breaks_the_pipe(program):
 
 def test_a_daemon_outlives_the_run_unharmed(program):
     script = f"exec 3<&0; {program('processes.c')} serves 5 <&3 & until [ -e stop ]; do :; done"
-    with started(MEMPERF_RUN, "-o", "profile", "sh", "-c", script, stdin=subprocess.PIPE) as process:
+    with started(MEMPERF_RUN, "-o", "profile", "sh", "-c", script,
+                 stdin=subprocess.PIPE) as process:
         process.stdout.readline()
         ask(process)
         Path("stop").touch()

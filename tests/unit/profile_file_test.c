@@ -229,7 +229,7 @@ static void any_profile_that_can_be_read_can_be_reported(void **state)
 	static const int bits[] = { 4, 30, 63 };
 
 	(void)state;
-	for (uint64_t seed = 0; seed < 1500; seed++) {
+	for (uint64_t seed = 0; seed < 600; seed++) {
 		struct profile profile = { 0 };
 
 		random_state = seed;

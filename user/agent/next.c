@@ -12,6 +12,7 @@ const char *agent_path;
 bool stands_aside;
 
 extern const char *gnu_get_libc_version(void) __attribute__((weak));
+#pragma weak dlvsym
 
 static bool has_tcmalloc, has_mimalloc;
 
@@ -66,17 +67,40 @@ bool is_followed(enum entry_point entry)
 	return strncmp(names[entry], "mi_", 3) != 0 || has_mimalloc;
 }
 
+static void *find_by_version(const char *name)
+{
+	return dlvsym(RTLD_NEXT, name,
+		      strcmp(name, "aligned_alloc") ? "GLIBC_2.2.5" : "GLIBC_2.16");
+}
+
+/* dlsym() passes over libc_malloc_debug.so, whose symbols have no default version. */
+static bool has_debug_malloc(void)
+{
+	void *found = dlsym(RTLD_NEXT, "malloc");
+	Dl_info owner, libc;
+
+	return gnu_get_libc_version && find_by_version("malloc") != found &&
+	       dladdr(found, &owner) && dladdr(gnu_get_libc_version, &libc) &&
+	       owner.dli_fbase == libc.dli_fbase;
+}
+
+static void *find_next(const char *name, bool by_version)
+{
+	return (by_version ? find_by_version(name) : NULL) ?: dlsym(RTLD_NEXT, name);
+}
+
 static void resolve(void)
 {
+	bool by_version = has_debug_malloc();
 	Dl_info agent;
 
 	for (int entry = 0; entry < NR_ENTRY_POINTS; entry++)
-		next[entry] = dlsym(RTLD_NEXT, names[entry]);
+		next[entry] = find_next(names[entry], by_version);
 	has_tcmalloc = dlsym(RTLD_NEXT, "tc_version");
 	has_mimalloc = dlsym(RTLD_NEXT, "mi_version");
 	/* A sanitizer's reports and suppressions go by the stack that it finds in malloc(). */
 	stands_aside = !gnu_get_libc_version || dlsym(RTLD_DEFAULT, "__sanitizer_get_heap_size");
-	next_libc.mallopt = dlsym(RTLD_NEXT, "mallopt");
+	next_libc.mallopt = find_next("mallopt", by_version);
 	next_libc.__longjmp_chk = dlsym(RTLD_NEXT, "__longjmp_chk");
 	/* These succeed in any libc, which leaves dlerror() clean. */
 	next_libc.longjmp = dlsym(RTLD_NEXT, "longjmp");

@@ -240,16 +240,9 @@ static bool find_session(char **envp)
 	return !sandboxed;
 }
 
-static bool has_room(int resource)
-{
-	struct rlimit limit;
-
-	return !getrlimit(resource, &limit) && limit.rlim_cur >= MIN_ADDRESS_SPACE;
-}
-
 static bool attach_program(char **argv, char **envp)
 {
-	int fd = has_room(RLIMIT_AS) && has_room(RLIMIT_DATA) ? create_memory() : -1;
+	int fd = has_room_for_agent() ? create_memory() : -1;
 	bool attached;
 
 	if (fd < 0)

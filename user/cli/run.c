@@ -137,15 +137,18 @@ static struct rlimit limit_on(int resource)
 }
 
 /* The agent cannot say why it stayed out. */
-static void explain_limits(void)
+static void explain_limits(const struct findings *findings)
 {
 	if (limit_on(RLIMIT_FSIZE).rlim_max < sizeof(struct segment))
 		complain("calls cannot be seen with 'ulimit -f' below %zu MiB",
 			 (sizeof(struct segment) >> 20) + 1);
-	if (limit_on(RLIMIT_AS).rlim_cur < MIN_ADDRESS_SPACE ||
-	    limit_on(RLIMIT_DATA).rlim_cur < MIN_ADDRESS_SPACE)
+	if (!has_room_for_agent())
 		complain("calls cannot be seen with 'ulimit -v' or 'ulimit -d' below %lu MiB",
 			 MIN_ADDRESS_SPACE >> 20);
+	else if (findings->doubt == DOUBT_UNSEEN && limit_on(RLIMIT_AS).rlim_cur != RLIM_INFINITY)
+		complain(
+			"'ulimit -v' may have hidden calls: memperf-run needs %zu MiB for each live process",
+			(sizeof(struct segment) >> 20) + 1);
 }
 
 /* A loss that may be none at all fails nobody's build. */
@@ -187,7 +190,7 @@ static int conclude(const struct options *options, const struct profile *profile
 		print_report(&findings, result);
 	if (result->save_error)
 		complain("the profile %s is incomplete: %s", result->path, result->save_error);
-	explain_limits();
+	explain_limits(&findings);
 	over_limit = is_over_limit(&findings, options->fail_over);
 	fflush(stderr);
 	findings_free(&findings);

@@ -10,6 +10,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "memperf/segment.h"
 #include "profile/schema.h"
 #include "record/calibration.h"
 #include "record/clock.h"
@@ -83,9 +84,13 @@ static void store(const char *path, const struct calibration_row *calibration, t
 
 struct calibration_row calibration_get(void)
 {
-	struct calibration_row calibration;
-	char *cache = cache_directory(), *directory, *path;
+	struct calibration_row calibration = { 0 };
+	char *cache, *directory, *path;
 
+	/* The measurements would not fit, and the agent will stay out. */
+	if (!has_room_for_agent())
+		return calibration;
+	cache = cache_directory();
 	if (!cache)
 		return calibrate();
 	directory = concat(cache, "/memperf", NULL);

@@ -17,6 +17,8 @@
 /* An agent sends at once, but may be preempted first. */
 #define HELLO_TIMEOUT_NS (5 * NSEC_PER_SEC)
 #define MAX_PENDING 256
+/* Under "ulimit -v", segments must leave the recorder this much for itself. */
+#define SPARE_BYTES (24UL << 20)
 
 /* The agent's optional system calls. It has a fallback should the first one fail. */
 static bool try_probes(void)
@@ -77,6 +79,14 @@ static int receive_hello(const struct listener *listener, int connection)
 	return -EPROTO;
 }
 
+static bool has_room_for_segment(void)
+{
+	size_t size = sizeof(struct segment) + SPARE_BYTES;
+	void *trial = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return trial != MAP_FAILED && !munmap(trial, size);
+}
+
 /* A segment that could shrink would raise SIGBUS here. */
 static struct segment *map_segment(int fd)
 {
@@ -85,7 +95,7 @@ static struct segment *map_segment(int fd)
 	struct stat file;
 
 	if (seals >= 0 && seals & F_SEAL_SHRINK && !fstat(fd, &file) &&
-	    file.st_size == sizeof(struct segment))
+	    file.st_size == sizeof(struct segment) && has_room_for_segment())
 		segment = mmap(NULL, file.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	close(fd);
 	return segment == MAP_FAILED ? NULL : segment;

@@ -101,12 +101,21 @@ static pid_t find_map(pid_t pid, hashval_t *hash)
 	return tid;
 }
 
+/* A stack that ends in libc would have libc's debug information unpacked, for each process. */
+static int find_no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+			     const char *path, const char *link, GElf_Word crc, char **found)
+{
+	(void)module, (void)data, (void)name, (void)base, (void)path, (void)link, (void)crc;
+	*found = NULL;
+	return -1;
+}
+
 /* Starts afresh if the code has changed. The old files stay, should the process be gone. */
 static void read_map(struct unwinder *unwinder)
 {
 	static const Dwfl_Callbacks files = {
 		.find_elf = dwfl_linux_proc_find_elf,
-		.find_debuginfo = dwfl_build_id_find_debuginfo,
+		.find_debuginfo = find_no_debuginfo,
 	};
 	static const Dwfl_Thread_Callbacks threads = {
 		.next_thread = next_thread,

@@ -147,6 +147,16 @@ static void jumps(void)
 	compute(0.3);
 }
 
+/* Within the chunk, so that only a checking allocator notices. */
+static void overruns(void)
+{
+	char *block = keep(malloc(10));
+
+	mark(number);
+	block[10] = (char)~block[10];
+	free(keep(block));
+}
+
 static void computes(void)
 {
 	mark(1);
@@ -156,13 +166,21 @@ static void computes(void)
 int main(int argc, char **argv)
 {
 	static const struct scene scenes[] = {
-		{ "marks", marks },	      { "sizes", sizes },
-		{ "hoard", hoard },	      { "mixed", mixed },
-		{ "failures", failures },     { "keeps_errno", keeps_errno },
-		{ "extensions", extensions }, { "tuned", tuned },
-		{ "heap_state", heap_state }, { "churn", churn },
-		{ "coroutine", coroutine },   { "jumps", jumps },
-		{ "computes", computes },     { 0 },
+		{ "marks", marks },
+		{ "sizes", sizes },
+		{ "hoard", hoard },
+		{ "mixed", mixed },
+		{ "failures", failures },
+		{ "keeps_errno", keeps_errno },
+		{ "extensions", extensions },
+		{ "tuned", tuned },
+		{ "heap_state", heap_state },
+		{ "churn", churn },
+		{ "coroutine", coroutine },
+		{ "jumps", jumps },
+		{ "overruns", overruns },
+		{ "computes", computes },
+		{ 0 },
 	};
 
 	return play(scenes, argc, argv);
