@@ -15,8 +15,7 @@ from script import STATS, USER, parse_stats
 KERNELS = os.environ.get("MEMPERF_KERNELS", "6.1 6.12").split()
 
 # Copied to the guest's /run/bin, where users other than root can reach them.
-PROGRAMS = ["vm/puppet", "workloads/big_buffers", "memperf", "memperf-run", "memperf-socket",
-            "libmemperf-agent.so"]
+PROGRAMS = ["vm/puppet", "memperf", "memperf-run", "memperf-socket", "libmemperf-agent.so"]
 
 # Out-of-tree and unsigned modules, and KUnit.
 HARMLESS_TAINT = 1 << 12 | 1 << 13 | 1 << 18
@@ -49,7 +48,7 @@ def boot(kernel: Kernel, possible_cpus: int = 2) -> Iterator[Guest]:
 
 def check_health(guest: Guest) -> None:
     log, _, rest = guest.run(f"""
-        [ ! -e /dev/pmu_standin ] || ./busybox rmmod pmu_standin || echo BUG: events were left behind
+        [ ! -e /dev/pmu_standin ] || ./busybox rmmod pmu_standin || echo BUG: events were left
         [ -e {STATS} ] || modprobe -d /run memperf
         ./busybox dmesg -c; echo ====; ./busybox cat /proc/sys/kernel/tainted {STATS}
         """).stdout.rpartition("====\n")
@@ -89,6 +88,8 @@ def guest(booted: Guest) -> Iterator[Guest]:
 @pytest.fixture
 def large_guest(kernel: Kernel) -> Iterator[Guest]:
     """A guest of its own, with 64 CPUs. Two are online, and the module has memory for all."""
+    if kernel.name != "6.1":
+        pytest.skip("only Linux 6.1 makes room for CPUs that the firmware does not list")
     with boot(kernel, possible_cpus=64) as guest:
         yield guest
         check_health(guest)

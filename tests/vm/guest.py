@@ -119,14 +119,14 @@ class Guest:
     def command_line(self) -> list[str]:
         # A starved virtual CPU is no lock-up, and the stock kernels have only these checks.
         arguments = ("console=ttyS0 quiet panic=-1 oops=panic mitigations=off no_timer_check "
-                     "nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 log_buf_len=1M maxcpus=2 "
-                     "rcupdate.rcu_expedited=1")
+                     "nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 log_buf_len=1M "
+                     f"rcupdate.rcu_expedited=1 possible_cpus={self.possible_cpus}")
         if self.kernel.name != "debug":
             arguments += " slub_debug=FZP,kmalloc-*,perf_event"
         shared = str(self.shared).replace(",", ",,")
         return [
-            "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", CPU, "-m", "2048",
-            "-smp", str(self.possible_cpus),
+            "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", CPU, "-smp", "2",
+            "-m", "2048",
             "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
             "-serial", f"file:{self.console}", "-serial", "stdio",
             "-kernel", str(self.kernel.root / "vmlinuz"), "-append", arguments,

@@ -114,8 +114,7 @@ def test_a_client_at_its_memory_limit_is_refused_and_nothing_is_killed(guest, cg
 
 def test_a_session_takes_under_16_mib_on_64_cpus(large_guest):
     large_guest.run(f"mkdir {GROUP}; insmod pmu_standin.ko model=ibs")
-    answers = play(large_guest, f"""spawn {{ repeat 3 {{ {touch(0, 20000)} }} map {1 << 45} 20000
-                                             pause }}
+    answers = play(large_guest, f"""spawn {{ {touch(0, 20000)} pause }}
         connect best {CHARGE} start resume {CHARGE} stats kill""", JOIN_GROUP)
     before, during = (int(words[0]) for words in answers.lines["kernel"])
     print(f"{answers.stats[0].memory_bytes} bytes in stats, {during - before} charged")

@@ -1,7 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 """Page faults are exact, so every count here is too."""
-from collections import Counter
-
 import pytest
 
 from script import CALLER_BASE, FIRST, HEAP, PAGE, first_faults, play, total, touch, watch
@@ -31,8 +29,9 @@ def test_copy_on_write_is_no_refault(guest):
 def test_threads_that_touch_a_page_together_make_no_refault(guest, op):
     """The threads meet often, since one that gets ahead leaves the other no faults."""
     together = "".join(f" meet {op} {HEAP + first * PAGE} 40" for first in range(0, 4000, 40))
-    session = watch(guest, f"map {HEAP} 4000 thread {{ cpu 1 {together} }} cpu 0 {together} join")
-    sums = sum(session.heap_pages().values(), Counter())
+    session = watch(guest, f"""beacon 1 map {HEAP} 4000 objects {HEAP} {4000 * PAGE} 300 1
+                               thread {{ cpu 1 {together} }} cpu 0 {together} join""")
+    sums = total(session.rows("sites"))
     assert (sums["first_fault"], sums["refault"]) == (4000, 0)
     if sums["fault"] == 4000:
         pytest.skip("the host never ran both of the guest's CPUs at once")

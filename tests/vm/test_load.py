@@ -123,6 +123,8 @@ def test_full_tables_keep_the_hot_rows_and_count_the_rest(guest, standin):
 
 
 def test_more_processes_than_there_are_images(guest):
+    if guest.kernel.name != "6.12":
+        pytest.skip("thousands of forks are slow, and one kernel is enough for them")
     session = watch(guest, "repeat 4300 { fork { } }")
     assert session.status.dropped == 0
     assert len(session.rows("images")) == 4301

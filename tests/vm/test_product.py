@@ -7,9 +7,10 @@ import pytest
 import sources as src
 from script import AS_USER, IP, PAGE, USER
 
-# big_buffers at this scale fills two blocks, one after the other at one address.
-TWO_FRAMES = "big_buffers 0.1"
-FRAME_PAGES = (36 << 20) // PAGE
+# glibc then unmaps every larger block when it is freed.
+GIVE_BACK = "MALLOC_MMAP_THRESHOLD_=65536"
+# The recorder names functions from the maps of a process that is still alive.
+LINGER = "sleep 1500"
 
 
 def profile(guest, command, prefix=""):
@@ -25,30 +26,22 @@ def site(report, function):
     return found
 
 
-@pytest.fixture
-def small_pages(guest):
-    setting = "/sys/kernel/mm/transparent_hugepage/enabled"
-    guest.run(f"[ ! -e {setting} ] || echo never >{setting}")
-    yield
-    guest.run(f"[ ! -e {setting} ] || echo always >{setting}")
-
-
-def test_refaults_are_charged_to_their_site(guest, small_pages):
-    _, report = profile(guest, TWO_FRAMES)
-    frames = report["objects"][0]
+def test_refaults_are_charged_to_their_site(guest):
+    _, report = profile(guest, f"puppet repeat 4 {{ write-new 200 }} {LINGER}", GIVE_BACK)
+    blocks = report["objects"][0]
     assert {"agent", "module"} <= set(report["sources"])
-    assert frames["site"]["function"] == "decode_frame"
-    # malloc() itself touches the first of the pages that a frame overlaps.
-    assert (frames["faults"], frames["refaults"]) == (2 * FRAME_PAGES, FRAME_PAGES)
-    assert (frames["cache_misses"], frames["tlb_misses"]) == (None, None)
+    assert blocks["site"]["function"] == "op_write_new"
+    # The first page faults inside malloc(), before the block is an object.
+    assert (blocks["faults"], blocks["refaults"]) == (4 * 199, 3 * 199)
+    assert (blocks["cache_misses"], blocks["tlb_misses"]) == (None, None)
     page = report["pages"][0]
     assert page["faults"] > page["refaults"] >= 1 and page["cache_misses"] is None
 
 
 def test_a_real_program_runs_unchanged(guest):
     program = """perl -e 'for (1..4) { my $text = "x" x (1e6 + $_); print length $text, "\\n";
-                                       undef $text }'"""
-    output, report = profile(guest, program, "MALLOC_MMAP_THRESHOLD_=65536")
+                                       undef $text } sleep 1'"""
+    output, report = profile(guest, program, GIVE_BACK)
     assert output.split() == [str(1_000_000 + n) for n in range(1, 5)]
     assert "module" in report["sources"]
     assert report["objects"][0]["site"]["function"].startswith("Perl_")
@@ -63,7 +56,7 @@ def test_misses_reach_the_report(guest, standin, model):
     configs = [src.LOAD_LATENCY] + [src.LOAD_STLB_MISS] * (model != "ibs")
     ops = " ".join(f"sample-new {4 * PAGE} {config} {PAGE} 0 70 {src.WALKED_LOAD} 50 {IP} 0"
                    for config in configs)
-    output, report = profile(guest, f"puppet {ops}")
+    output, report = profile(guest, f"puppet {ops} {LINGER}")
     hot = site(report, "op_sample_new")
     assert (hot["cache_misses"], hot["tlb_misses"]) == (70, 70)
     page = max(report["pages"], key=lambda row: row["cache_misses"])

@@ -15,7 +15,7 @@ build/vm/puppet: $(PUPPET_SOURCES) $(wildcard tests/vm/*/*.h include/*/*.h) \
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -Werror -pthread -Iinclude -Iuser \
 		-o $@ $(PUPPET_SOURCES) $$(pkg-config --cflags --libs libnl-genl-3.0) -lpfm
 
-vm-programs: build/vm/puppet programs build/workloads/big_buffers
+vm-programs: build/vm/puppet programs
 
 # A guest keeps about one core busy, so two run at once. The slowest starts first.
 test-vm: vm-programs

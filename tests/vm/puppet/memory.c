@@ -120,6 +120,18 @@ static void op_sample_new(void)
 	free(block);
 }
 
+/* write-new PAGES: in a block from the allocator */
+static void op_write_new(void)
+{
+	uint64_t pages = number();
+	volatile char *block = malloc(pages * PAGE_BYTES);
+
+	require(block, "malloc");
+	while (pages--)
+		block[pages * PAGE_BYTES] = 1;
+	free((void *)block);
+}
+
 /* beacon COOKIE: publish an empty map */
 static void op_beacon(void)
 {
@@ -222,6 +234,7 @@ const struct op memory_ops[] = {
 	{ "free", op_free },
 	{ "scribble", op_scribble },
 	{ "leaf", op_leaf },
+	{ "write-new", op_write_new },
 	{ "sample-new", op_sample_new },
 	{},
 };
