@@ -27,8 +27,8 @@ const char *const pmu_names[] = { "ibs_op", "cpu", "cpu_core", "cpu_atom", NULL 
 
 struct pebs_event {
 	enum memperf_role role;
-	const char *name; /* libpfm4's; NULL where 4.13 lacks the event or gets it wrong */
 	__u32 config;	  /* for a CPU that libpfm4 does not know; 0 where it knows them all */
+	const char *name; /* libpfm4's; NULL where 4.13 lacks the event or gets it wrong */
 };
 
 /*
@@ -36,28 +36,28 @@ struct pebs_event {
  * miss short phases. Haswell's do take turns under SMT, which halves its counters.
  */
 static const struct pebs_event haswell[] = {
-	{ MEMPERF_ROLE_LOADS, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32", 0 },
-	{ MEMPERF_ROLE_STORES, "MEM_UOPS_RETIRED:ALL_STORES", 0 },
-	{ MEMPERF_ROLE_HITM, "MEM_LOAD_UOPS_L3_HIT_RETIRED:XSNP_HITM", 0 },
-	{ MEMPERF_ROLE_LOAD_TLB_MISS, "MEM_UOPS_RETIRED:STLB_MISS_LOADS", 0 },
+	{ MEMPERF_ROLE_LOADS, 0, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32" },
+	{ MEMPERF_ROLE_STORES, 0, "MEM_UOPS_RETIRED:ALL_STORES" },
+	{ MEMPERF_ROLE_HITM, 0, "MEM_LOAD_UOPS_L3_HIT_RETIRED:XSNP_HITM" },
+	{ MEMPERF_ROLE_LOAD_TLB_MISS, 0, "MEM_UOPS_RETIRED:STLB_MISS_LOADS" },
 	{},
 };
 
 static const struct pebs_event skylake[] = {
-	{ MEMPERF_ROLE_LOADS, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32", 0 },
-	{ MEMPERF_ROLE_STORES, "MEM_INST_RETIRED:ALL_STORES", 0 },
-	{ MEMPERF_ROLE_HITM, "MEM_LOAD_L3_HIT_RETIRED:XSNP_HITM", 0 },
-	{ MEMPERF_ROLE_LOAD_TLB_MISS, "MEM_INST_RETIRED:STLB_MISS_LOADS", 0 },
+	{ MEMPERF_ROLE_LOADS, 0, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32" },
+	{ MEMPERF_ROLE_STORES, 0, "MEM_INST_RETIRED:ALL_STORES" },
+	{ MEMPERF_ROLE_HITM, 0, "MEM_LOAD_L3_HIT_RETIRED:XSNP_HITM" },
+	{ MEMPERF_ROLE_LOAD_TLB_MISS, 0, "MEM_INST_RETIRED:STLB_MISS_LOADS" },
 	{},
 };
 
 /* Load latency has counters of its own from here on, which leaves room for a fifth event. */
 static const struct pebs_event icelake[] = {
-	{ MEMPERF_ROLE_LOADS, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32", 0 },
-	{ MEMPERF_ROLE_STORES, "MEM_INST_RETIRED:ALL_STORES", 0 },
-	{ MEMPERF_ROLE_HITM, "MEM_LOAD_L3_HIT_RETIRED:XSNP_HITM", 0 },
-	{ MEMPERF_ROLE_LOAD_TLB_MISS, "MEM_INST_RETIRED:STLB_MISS_LOADS", 0 },
-	{ MEMPERF_ROLE_STORE_TLB_MISS, "MEM_INST_RETIRED:STLB_MISS_STORES", 0 },
+	{ MEMPERF_ROLE_LOADS, 0, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32" },
+	{ MEMPERF_ROLE_STORES, 0, "MEM_INST_RETIRED:ALL_STORES" },
+	{ MEMPERF_ROLE_HITM, 0, "MEM_LOAD_L3_HIT_RETIRED:XSNP_HITM" },
+	{ MEMPERF_ROLE_LOAD_TLB_MISS, 0, "MEM_INST_RETIRED:STLB_MISS_LOADS" },
+	{ MEMPERF_ROLE_STORE_TLB_MISS, 0, "MEM_INST_RETIRED:STLB_MISS_STORES" },
 	{},
 };
 
@@ -67,23 +67,23 @@ static const struct pebs_event icelake[] = {
  * the TLB misses of stores. libpfm4 encodes STORE_SAMPLE as 0x03cd.
  */
 static const struct pebs_event golden_cove[] = {
-	{ MEMPERF_ROLE_LOADS, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32", 0x01cd },
-	{ MEMPERF_ROLE_STORES, NULL, 0x02cd },
-	{ MEMPERF_ROLE_HITM, "MEM_LOAD_L3_HIT_RETIRED:XSNP_FWD", 0x04d2 },
-	{ MEMPERF_ROLE_LOAD_TLB_MISS, "MEM_INST_RETIRED:STLB_MISS_LOADS", 0x11d0 },
-	{ MEMPERF_ROLE_L3_MISS, "MEM_LOAD_RETIRED:L3_MISS", 0x20d1 },
+	{ MEMPERF_ROLE_LOADS, 0x01cd, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32" },
+	{ MEMPERF_ROLE_STORES, 0x02cd, NULL },
+	{ MEMPERF_ROLE_HITM, 0x04d2, "MEM_LOAD_L3_HIT_RETIRED:XSNP_FWD" },
+	{ MEMPERF_ROLE_LOAD_TLB_MISS, 0x11d0, "MEM_INST_RETIRED:STLB_MISS_LOADS" },
+	{ MEMPERF_ROLE_L3_MISS, 0x20d1, "MEM_LOAD_RETIRED:L3_MISS" },
 	{},
 };
 
 static const struct pebs_event lion_cove[] = {
-	{ MEMPERF_ROLE_LOADS, NULL, 0x01cd },
-	{ MEMPERF_ROLE_STORES, NULL, 0x02cd },
+	{ MEMPERF_ROLE_LOADS, 0x01cd, NULL },
+	{ MEMPERF_ROLE_STORES, 0x02cd, NULL },
 	{},
 };
 
 static const struct pebs_event gracemont[] = {
-	{ MEMPERF_ROLE_LOADS, NULL, 0x05d0 },
-	{ MEMPERF_ROLE_STORES, NULL, 0x06d0 },
+	{ MEMPERF_ROLE_LOADS, 0x05d0, NULL },
+	{ MEMPERF_ROLE_STORES, 0x06d0, NULL },
 	{},
 };
 
