@@ -99,3 +99,8 @@ def findings(entry: Entry, allocator: str) -> list[Finding]:
     return [parse_report(run([*command, str(kept / f"{repeat}.memperf")], BASE_ENV,
                              subprocess.PIPE), ratio)
             for repeat, ratio in enumerate(json.loads((kept / TIME_RATIOS).read_text()))]
+
+
+def frees(profile: Path) -> int:
+    report = run([MEMPERF, "report", "--format", "json", str(profile)], BASE_ENV, subprocess.PIPE)
+    return json.loads(report)["operations"]["frees"]

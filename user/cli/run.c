@@ -22,6 +22,7 @@
 
 static const char usage[] =
 	"Usage: memperf-run [OPTION...] [--] COMMAND [ARGUMENT...]\n"
+	"       memperf-run [OPTION...] -p PID [--duration SECONDS]\n"
 	"\n"
 	"Runs COMMAND and says, on standard error, how much time its memory allocator\n"
 	"cost it, why and where.\n"
@@ -30,6 +31,8 @@ static const char usage[] =
 	"  -q, --quiet          print no report\n"
 	"  --source SOURCE      the richest to use: auto (default), module, timer or none\n"
 	"  --fail-over PERCENT  exit with 3 if COMMAND succeeds but loses more than this\n"
+	"  -p, --pid PID        watch a running process; its calls cannot be counted\n"
+	"  --duration SECONDS   for this long (default: until it ends, or Ctrl-C)\n"
 	"  --version\n"
 	"\n"
 	"Examples:\n"
@@ -67,19 +70,52 @@ static double parse_percent(const char *text)
 	exit(EXIT_OWN_FAILURE);
 }
 
+static pid_t parse_pid(const char *text)
+{
+	char *end;
+	long pid = strtol(text, &end, 10);
+
+	if (!*end && pid > 0 && pid <= INT32_MAX)
+		return (pid_t)pid;
+	complain("-p takes a process id, not '%s'", text);
+	exit(EXIT_OWN_FAILURE);
+}
+
+static int64_t parse_duration(const char *text)
+{
+	char *end;
+	double ns = strtod(text, &end) * NSEC_PER_SEC;
+
+	if (!*end && ns >= 1 && ns < (double)INT64_MAX)
+		return (int64_t)ns;
+	complain("--duration takes a number of seconds above 0, not '%s'", text);
+	exit(EXIT_OWN_FAILURE);
+}
+
+static const char *wrong_combination(const struct record_options *options)
+{
+	if (options->pid)
+		return options->argv ? "give either -p or a command, not both" : NULL;
+	if (options->duration_ns)
+		return "--duration goes with -p";
+	return options->argv ? NULL : "no command to run";
+}
+
 static struct options parse_options(int argc, char **argv)
 {
 	static const struct option known[] = { { "output", required_argument, NULL, 'o' },
 					       { "quiet", no_argument, NULL, 'q' },
 					       { "source", required_argument, NULL, 's' },
 					       { "fail-over", required_argument, NULL, 'f' },
+					       { "pid", required_argument, NULL, 'p' },
+					       { "duration", required_argument, NULL, 'd' },
 					       { "help", no_argument, NULL, 'h' },
 					       { "version", no_argument, NULL, 'v' },
 					       { 0 } };
 	struct options options = { .record.source = SOURCE_AUTO, .fail_over = INFINITY };
 	int option;
 
-	while ((option = next_option(argc, argv, "+:o:qh", known)) != -1) {
+	while ((option = next_option(argc, argv, "+:o:p:qh", known)) != -1) {
 		switch (option) {
 		case 'o':
 			options.record.output = optarg;
@@ -93,6 +129,12 @@ static struct options parse_options(int argc, char **argv)
 		case 'f':
 			options.fail_over = parse_percent(optarg);
 			break;
+		case 'p':
+			options.record.pid = parse_pid(optarg);
+			break;
+		case 'd':
+			options.record.duration_ns = parse_duration(optarg);
+			break;
 		case 'h':
 			fputs(usage, stdout);
 			exit(EXIT_SUCCESS);
@@ -103,11 +145,11 @@ static struct options parse_options(int argc, char **argv)
 			exit(EXIT_OWN_FAILURE);
 		}
 	}
-	if (optind == argc) {
-		complain("no command to run; see 'memperf-run --help'");
+	options.record.argv = optind < argc ? argv + optind : NULL;
+	if (wrong_combination(&options.record)) {
+		complain("%s; see 'memperf-run --help'", wrong_combination(&options.record));
 		exit(EXIT_OWN_FAILURE);
 	}
-	options.record.argv = argv + optind;
 	return options;
 }
 

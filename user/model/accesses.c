@@ -68,8 +68,8 @@ static void list_lines(const struct estimate *estimate, struct findings *finding
 
 void find_accesses(const struct estimate *estimate, struct findings *findings)
 {
-	findings->has_stalls =
-		findings->has_estimate && estimate->profile->run.rows->timer_mode != TIMER_OFF;
+	findings->has_stalls = findings->has_estimate && findings->has_calls &&
+			       estimate->profile->run.rows->timer_mode != TIMER_OFF;
 	sum_stalls(estimate, findings);
 	list_lines(estimate, findings);
 	find_sharing_sites(estimate, findings);

@@ -37,8 +37,7 @@ static double sampled_ns(const struct estimate *estimate, const struct thread_ro
 						 fmin(ticked_ns, (double)row->cpu_ns);
 }
 
-static double place_ns(const struct estimate *estimate, const struct thread_row *row,
-		       enum place place)
+double place_ns(const struct estimate *estimate, const struct thread_row *row, enum place place)
 {
 	return ratio((double)row->places[place], placed_samples(row)) * sampled_ns(estimate, row);
 }

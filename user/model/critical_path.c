@@ -47,6 +47,17 @@ static double outside_ns(const struct slice_row *slice)
 	return fmax(0, busy_ns(slice) - (double)slice->inside_ns - (double)slice->agent_ns);
 }
 
+static double call_share(const struct replay *replay, const struct slice_row *slice)
+{
+	const struct account *thread = &replay->estimate->threads.rows[slice->thread];
+
+	if (!process_of(replay->estimate, thread)->calls_are_seen)
+		return ratio(busy_ns(slice), busy_ns(&thread->total));
+	if (!thread->total.inside_ns)
+		return ratio((double)slice->calls, (double)thread->total.calls);
+	return ratio((double)slice->inside_ns, (double)thread->total.inside_ns);
+}
+
 /* The thread's excess is placed in time by when it was inside calls, faulted, or ran its own code.
  */
 static double excess_ns(const struct replay *replay, const struct slice_row *slice)
@@ -56,14 +67,10 @@ static double excess_ns(const struct replay *replay, const struct slice_row *sli
 	double call_ns =
 		excess[CAUSE_SLOW_CALLS] + excess[CAUSE_LOCK_WAIT] + excess[CAUSE_SYSCALLS];
 	double access_ns = total_excess_ns(thread) - call_ns - excess[CAUSE_REFAULTS];
-	double call_share =
-		thread->total.inside_ns ?
-			ratio((double)slice->inside_ns, (double)thread->total.inside_ns) :
-			ratio((double)slice->calls, (double)thread->total.calls);
 
 	if (!replay->without_excess)
 		return 0;
-	return call_ns * call_share +
+	return call_ns * call_share(replay, slice) +
 	       excess[CAUSE_REFAULTS] * ratio((double)slice->faults, (double)thread->total.faults) +
 	       access_ns * ratio(outside_ns(slice), outside_ns(&thread->total));
 }

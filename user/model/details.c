@@ -40,7 +40,7 @@ static void sum_calls(const struct estimate *estimate, struct findings *findings
 /* As in valgrind, a realloc() is an allocation and a free. */
 static void count_operations(struct findings *findings)
 {
-	findings->allocations = findings->frees = findings->subject ? 0 : NONE;
+	findings->allocations = findings->frees = findings->has_calls ? 0 : NONE;
 	for_each_row(type, &findings->calls) {
 		if (!call_frees(type->kind))
 			findings->allocations = saturating_add(findings->allocations, type->count);
@@ -65,7 +65,7 @@ static void list_threads(const struct estimate *estimate, struct findings *findi
 		critical_ns += thread->critical_ns;
 	for_each_row(thread, &estimate->threads)
 		push_row(&findings->threads, .row = thread->row,
-			 .calls = calls_are_seen(process_of(estimate, thread)) ?
+			 .calls = process_of(estimate, thread)->calls_are_seen ?
 					  thread->total.calls :
 					  NONE,
 			 .busy_ns = busy_ns(&thread->total),
@@ -104,7 +104,7 @@ static void find_peaks(const struct profile *profile, struct findings *findings)
 			 process->peak_resident_bytes - process->census[MEMORY_AGENT]);
 		raise_to(&findings->peak_requested_bytes, process->peak_live_bytes);
 	}
-	if (!findings->subject)
+	if (!findings->has_calls)
 		findings->peak_requested_bytes = NONE;
 }
 

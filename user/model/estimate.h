@@ -77,6 +77,13 @@ struct process_account {
 	double allocations[NR_SIZE_CLASSES], aligned_calls[NR_SIZE_CLASSES];
 	double frees;
 	double remote_frees;
+
+	/* unseen.c */
+	bool calls_are_seen;
+	bool is_judged; /* by its calls, or by samples alone */
+	double cpu_ns, found_ns;
+	double own_syscall_ns; /* the program's mapping and unmapping */
+
 	double refaults; /* refaults.c */
 	struct stalls stalls;
 	struct footprint footprint;
@@ -158,14 +165,13 @@ static inline double share_of_run(const struct estimate *estimate, int64_t row)
 		(double)estimate->profile->run.rows->wall_ns);
 }
 
-static inline bool calls_are_seen(const struct process_account *process)
-{
-	return process->row->allocator && !process->row->own_malloc;
-}
-
 /* account.c */
 void open_accounts(struct estimate *estimate);
 void close_accounts(struct estimate *estimate);
+double place_ns(const struct estimate *estimate, const struct thread_row *row, enum place place);
+
+/* unseen.c */
+void find_unseen(struct estimate *estimate);
 
 /* baseline.c: what a well-behaved allocator would spend on all the calls of a row. */
 double baseline_ns(const struct estimate *estimate, const struct call_row *calls);

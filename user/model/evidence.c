@@ -7,7 +7,7 @@ struct evidence {
 	TABLE_OF(struct weighted_frame) stalls;
 };
 
-/* Without samples of its own, a cause inside calls is placed by the calls. */
+/* Without samples of its own, a cause is placed by the calls, and re-faults by the releases. */
 static enum sample_kind sample_kind_for(const struct profile *profile, enum cause cause)
 {
 	static const enum sample_kind kinds[NR_CAUSES] = {
@@ -19,7 +19,7 @@ static enum sample_kind sample_kind_for(const struct profile *profile, enum caus
 	for_each_row(sample, &profile->samples)
 		if (sample->kind == kinds[cause])
 			return kinds[cause];
-	return cause == CAUSE_REFAULTS ? SAMPLE_REFAULT : SAMPLE_CALL;
+	return cause == CAUSE_REFAULTS ? SAMPLE_SYSCALL : SAMPLE_CALL;
 }
 
 /* How much of what a thread would save, the run would. */

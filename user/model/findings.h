@@ -149,8 +149,10 @@ struct region_findings {
 
 struct findings {
 	const struct profile *profile;
-	/* The process whose allocator the verdict is about; NULL if none had the agent. */
+	/* The process whose allocator the verdict is about; NULL if none could be judged. */
 	const struct process_row *subject;
+	const char *allocator;
+	bool has_calls; /* the agent saw its calls; otherwise there are samples alone */
 	/* The busiest whose calls were not seen, and the share of the run spent in all such. */
 	const struct process_row *unseen;
 	double unseen_share;

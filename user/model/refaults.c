@@ -18,6 +18,22 @@ static double trusted_share(const struct estimate *estimate, const struct proces
 	return fmax(0, BY_SCENARIO(estimate, 1 - 2.5 * error, 1 - error * error, 1 + error));
 }
 
+/* With no probes, faults past the peak go to whoever spent the time giving memory back. */
+static double count_by_release(const struct estimate *estimate,
+			       const struct process_account *process)
+{
+	const struct process_row *row = process->row;
+	double new_pages =
+		fmax(0, (double)row->peak_resident_bytes - (double)row->initial_resident_bytes) /
+		PAGE_BYTES;
+	double refaults = fmax(0, process->faults - new_pages);
+	double released = ratio(process->syscall_ns, estimate->costs->release_ns);
+
+	return fmin(refaults * ratio(process->syscall_ns,
+				     process->syscall_ns + process->own_syscall_ns),
+		    released * BY_SCENARIO(estimate, 0.5, 2, 4));
+}
+
 static double count_refaults(const struct estimate *estimate, const struct process_account *process)
 {
 	const struct process_row *row = process->row;
@@ -33,6 +49,8 @@ static double count_refaults(const struct estimate *estimate, const struct proce
 
 	if (row->peak_resident_bytes == NONE)
 		return 0;
+	if (!process->calls_are_seen)
+		return count_by_release(estimate, process);
 	return fmax(0, fmin(process->faults - peak_pages,
 			    heap_faults * trusted_share(estimate, process) - heap_pages));
 }

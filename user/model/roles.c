@@ -60,7 +60,9 @@ static struct role role_of(const struct estimate *estimate, const struct account
 	const struct account *leader = thread != family->main ? family->main :
 				       family->is_command     ? NULL :
 								last_main;
-	bool to_the_end = ends_with(thread, leader);
+	/* Where watching stopped, nothing had ended. */
+	bool attached = estimate->profile->run.rows->attached;
+	bool to_the_end = !attached && ends_with(thread, leader);
 	bool follows = to_the_end && never_waits(leader);
 	bool cut_off = to_the_end && thread != family->main &&
 		       thread->row->ending == ENDED_WITH_PROCESS && never_waits(thread);
@@ -69,7 +71,7 @@ static struct role role_of(const struct estimate *estimate, const struct account
 		/* A row that sums many threads is no one sequence of work. */
 		.binds = !follows && thread->row->tid != NONE,
 		.counts = !follows && !(cut_off && estimate->scenario == SCENARIO_LOW),
-		.sleeps_are_fixed = sleeps_are_fixed(estimate, thread, family),
+		.sleeps_are_fixed = !attached && sleeps_are_fixed(estimate, thread, family),
 	};
 }
 

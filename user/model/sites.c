@@ -78,6 +78,7 @@ static bool is_library_code(struct code code)
 {
 	return (code.module && is_runtime_library(code.module)) ||
 	       (code.function && !strcmp(code.function, "_start")) ||
+	       starts_with(code.function, "__libc_start_") ||
 	       starts_with(code.file, "/usr/include/") || starts_with(code.function, "std::") ||
 	       starts_with(code.function, "__gnu_cxx::");
 }

@@ -59,6 +59,7 @@ static struct outcome run_scenario(struct estimate *estimate)
 	double agent_ns;
 
 	open_accounts(estimate);
+	find_unseen(estimate);
 	find_stalls(estimate);
 	find_refaults(estimate);
 	find_lock_wait(estimate);
@@ -100,7 +101,11 @@ static const char *gap_of(const struct estimate *estimate, const struct findings
 		return "the allocator's calls could not be seen";
 	if (!findings->has_estimate)
 		return "the run was too short";
-	if (cause == CAUSE_REFAULTS)
+	if (!findings->has_calls && cause >= CAUSE_FALSE_SHARING)
+		return "without the agent, addresses cannot be traced to objects";
+	if (!findings->has_calls && cause >= CAUSE_SYSCALLS && run->timer_mode != TIMER_KERNEL)
+		return "without the agent this needs samples of the kernel, which 'sysctl kernel.perf_event_paranoid=1' allows";
+	if (cause == CAUSE_REFAULTS && findings->has_calls)
 		return refaults_gap(estimate);
 	if (cause >= CAUSE_SYSCALLS && run->timer_mode == TIMER_OFF)
 		return run->timer_missing ?: "there was no timer";
@@ -149,11 +154,15 @@ static void choose_subjects(const struct estimate *estimate, struct findings *fi
 		double claim = critical_ns[process - estimate->processes.rows] +
 			       SLOWED_FROM * process->share_ns;
 
-		if (calls_are_seen(process) && claim > best) {
+		if (process->is_judged && claim > best) {
 			best = claim;
 			findings->subject = process->row;
+			findings->has_calls = process->calls_are_seen;
+			findings->allocator = process->calls_are_seen ?
+						      process->row->allocator :
+						      process->row->found_allocator;
 		}
-		if (calls_are_seen(process))
+		if (process->calls_are_seen)
 			continue;
 		findings->unseen_share +=
 			ratio(process->share_ns, (double)estimate->profile->run.rows->wall_ns);
@@ -162,6 +171,8 @@ static void choose_subjects(const struct estimate *estimate, struct findings *fi
 			findings->unseen = process->row;
 		}
 	}
+	if (!findings->subject && findings->unseen)
+		findings->allocator = findings->unseen->found_allocator;
 	free(critical_ns);
 }
 
@@ -173,11 +184,12 @@ static enum doubt find_doubt(const struct findings *findings)
 		return DOUBT_UNSEEN;
 	if (!findings->has_estimate)
 		return DOUBT_TOO_SHORT;
-	if (lost->mid >= SLOWED_FROM)
-		return lost->low > 0 ? DOUBT_NONE : DOUBT_TOO_WIDE;
-	if (findings->unseen_share >= MAX_UNSEEN_SHARE)
+	if (lost->mid >= SLOWED_FROM && lost->low > 0)
+		return DOUBT_NONE;
+	if (!findings->has_calls || findings->unseen_share >= MAX_UNSEEN_SHARE)
 		return DOUBT_UNSEEN;
-	return lost->high > MAX_HIGH_WHEN_FINE ? DOUBT_TOO_WIDE : DOUBT_NONE;
+	return lost->mid >= SLOWED_FROM || lost->high > MAX_HIGH_WHEN_FINE ? DOUBT_TOO_WIDE :
+									     DOUBT_NONE;
 }
 
 void analyse(const struct profile *profile, struct findings *findings)

@@ -29,6 +29,7 @@ struct run_row {
 	int64_t started; /* seconds since the epoch */
 	int64_t wall_ns;
 	int64_t wait_status; /* NONE until the command has ended */
+	int64_t attached;    /* it was already running, and @wait_status is 0 at the end */
 	int64_t nr_cpus;
 	const char *thp_mode;
 	int64_t nr_polls;
@@ -89,8 +90,10 @@ struct process_row {
 	const char *allocator; /* NULL: it ran without the agent */
 	const char *allocator_version;
 	const char *settings;
+	const char *found_allocator; /* by its symbols, where the agent is not in front of it */
 	int64_t own_malloc;
 	int64_t probed;
+	int64_t initial_resident_bytes; /* if it was already running */
 	int64_t peak_resident_bytes;
 	int64_t peak_live_bytes;
 	double pending_pages;
@@ -113,6 +116,7 @@ enum place {
 	PLACE_PROGRAM,
 	PLACE_PROGRAM_SPIN,
 	PLACE_PROGRAM_SYSCALL,
+	PLACE_PROGRAM_MEMORY_SYSCALL,
 	PLACE_PROGRAM_FAULT,
 	PLACE_ALLOCATOR,
 	PLACE_ALLOCATOR_SPIN,
@@ -121,6 +125,10 @@ enum place {
 	PLACE_ALLOCATOR_FAULT,
 	PLACE_AGENT,
 	PLACE_AGENT_KERNEL,
+	/* In an allocator that was found by its symbols. Its faults count as the program's. */
+	PLACE_FOUND,
+	PLACE_FOUND_LOCK,
+	PLACE_FOUND_MEMORY_SYSCALL,
 	NR_PLACES
 };
 
@@ -205,9 +213,9 @@ struct frame_row {
 };
 
 enum sample_kind {
-	SAMPLE_CALL,	/* polls that found a call under way */
-	SAMPLE_LOCK,	/* timer samples */
-	SAMPLE_SYSCALL, /* timer samples */
+	SAMPLE_CALL,	/* nanoseconds inside calls */
+	SAMPLE_LOCK,	/* nanoseconds */
+	SAMPLE_SYSCALL, /* nanoseconds */
 	SAMPLE_REFAULT, /* pages */
 	NR_SAMPLE_KINDS
 };

@@ -69,25 +69,31 @@ static _Noreturn void run_child(int channel, char **argv, const char *agent,
 	_exit(EXIT_FAILURE);
 }
 
-/* Everything here comes after the fork, so that the command inherits none of it. */
-static int become_recorder(void)
+void prepare_recorder(void)
 {
 	struct rlimit files;
-	sigset_t signals;
 
-	/* The terminal sends these to the command too; we stay to report on it. */
-	signal(SIGINT, SIG_IGN);
-	signal(SIGQUIT, SIG_IGN);
 	/* A failed write is an error to report. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	/* If it were ignored, the kernel would discard the exit status. */
-	signal(SIGCHLD, SIG_DFL);
 	/* libdw would fetch debug information from the network. */
 	unsetenv("DEBUGINFOD_URLS");
 	/* Each thread takes two descriptors. */
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+}
+
+/* Everything here comes after the fork, so that the command inherits none of it. */
+static int become_recorder(void)
+{
+	sigset_t signals;
+
+	prepare_recorder();
+	/* The terminal sends these to the command too; we stay to report on it. */
+	signal(SIGINT, SIG_IGN);
+	signal(SIGQUIT, SIG_IGN);
+	/* If it were ignored, the kernel would discard the exit status. */
+	signal(SIGCHLD, SIG_DFL);
 
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGCHLD);

@@ -16,6 +16,9 @@ struct launch {
 /* To be freed; NULL if the agent is missing. */
 char *agent_path(void);
 
+/* Sets this process up for recording, in ways that a command must not inherit. */
+void prepare_recorder(void);
+
 /* These return 0 or a negative errno. */
 int launch_prepare(struct launch *launch, char **argv, const char *agent,
 		   const struct session *session);

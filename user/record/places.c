@@ -14,7 +14,8 @@
 enum owner {
 	OWNER_PROGRAM,
 	OWNER_ALLOCATOR,
-	OWNER_AGENT
+	OWNER_AGENT,
+	OWNER_FOUND /* an allocator that the agent is not in front of */
 };
 
 /* The bytes that end at the sampled address: the instruction that has just run. */
@@ -46,7 +47,7 @@ static bool may_be_in_call(const struct process *process, const struct stack_cop
 		uint64_t word;
 
 		memcpy(&word, stack->bytes + offset, sizeof(word));
-		if (calls_allocator(process, word))
+		if (calls_allocator(process, word) || allocator_code_holds(&process->found, word))
 			return true;
 	}
 	return false;
@@ -59,12 +60,17 @@ static enum owner find_owner(struct process *process, const struct stack_copy *s
 
 	if (in_agent(process, stack->ip))
 		return OWNER_AGENT;
+	if (allocator_code_holds(&process->found, stack->ip))
+		return OWNER_FOUND;
 	if (!may_be_in_call(process, stack))
 		return OWNER_PROGRAM;
 	nr = stacks_unwind(process, stack, pcs, ARRAY_SIZE(pcs));
-	for (size_t i = 0; i < nr; i++)
+	for (size_t i = 0; i < nr; i++) {
 		if (in_agent(process, pcs[i]))
 			return calls_allocator(process, pcs[i]) ? OWNER_ALLOCATOR : OWNER_AGENT;
+		if (allocator_code_holds(&process->found, pcs[i]))
+			return OWNER_FOUND;
+	}
 	return OWNER_PROGRAM;
 }
 
@@ -120,7 +126,41 @@ static enum place place_in_program(const struct timer_sample *sample, struct las
 		return PLACE_PROGRAM_FAULT;
 	if (code.last_two == OPCODE_PAUSE || syscall_number(code) == SYS_sched_yield)
 		return PLACE_PROGRAM_SPIN;
-	return sample->in_syscall ? PLACE_PROGRAM_SYSCALL : PLACE_PROGRAM;
+	if (!sample->in_syscall)
+		return PLACE_PROGRAM;
+	return manages_memory(syscall_number(code)) ? PLACE_PROGRAM_MEMORY_SYSCALL :
+						      PLACE_PROGRAM_SYSCALL;
+}
+
+static enum place place_in_found(const struct timer_sample *sample, struct last_code code)
+{
+	static const enum place places[NR_PLACES] = {
+		[PLACE_ALLOCATOR] = PLACE_FOUND,
+		[PLACE_ALLOCATOR_SPIN] = PLACE_FOUND_LOCK,
+		[PLACE_ALLOCATOR_LOCK_SYSCALL] = PLACE_FOUND_LOCK,
+		[PLACE_ALLOCATOR_MEMORY_SYSCALL] = PLACE_FOUND_MEMORY_SYSCALL,
+		[PLACE_ALLOCATOR_FAULT] = PLACE_PROGRAM_FAULT,
+	};
+
+	return places[place_in_allocator(sample, code)];
+}
+
+/* The kind of stack that a sample is kept as; NONE if it is only counted. */
+static int stack_kind(enum place place)
+{
+	switch (place) {
+	case PLACE_FOUND:
+		return SAMPLE_CALL;
+	case PLACE_ALLOCATOR_SPIN:
+	case PLACE_ALLOCATOR_LOCK_SYSCALL:
+	case PLACE_FOUND_LOCK:
+		return SAMPLE_LOCK;
+	case PLACE_ALLOCATOR_MEMORY_SYSCALL:
+	case PLACE_FOUND_MEMORY_SYSCALL:
+		return SAMPLE_SYSCALL;
+	default:
+		return NONE;
+	}
 }
 
 static enum place find_place(struct process *process, const struct timer_sample *sample,
@@ -129,6 +169,8 @@ static enum place find_place(struct process *process, const struct timer_sample 
 	switch (find_owner(process, &sample->stack)) {
 	case OWNER_ALLOCATOR:
 		return place_in_allocator(sample, code);
+	case OWNER_FOUND:
+		return place_in_found(sample, code);
 	case OWNER_AGENT:
 		return sample->in_kernel ? PLACE_AGENT_KERNEL : PLACE_AGENT;
 	default:
@@ -158,12 +200,10 @@ static void take(const struct timer_sample *sample, void *arg)
 		accesses_add(stacks, task, sample, &code, place == PLACE_ALLOCATOR,
 			     TIMER_PERIOD_NS / collection->chance);
 	task_row(stacks->tasks, task)->places[place]++;
-	if (place == PLACE_ALLOCATOR_SPIN || place == PLACE_ALLOCATOR_LOCK_SYSCALL ||
-	    place == PLACE_ALLOCATOR_MEMORY_SYSCALL)
+	if (stack_kind(place) != NONE)
 		stacks_add(stacks, task, pcs,
 			   stacks_unwind(process, &sample->stack, pcs, MAX_FRAMES),
-			   place == PLACE_ALLOCATOR_MEMORY_SYSCALL ? SAMPLE_SYSCALL : SAMPLE_LOCK,
-			   1 / collection->chance);
+			   stack_kind(place), TIMER_PERIOD_NS / collection->chance);
 }
 
 void places_collect(struct stacks *stacks, struct timer *timer)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "profile/file.h"
+#include "record/attach.h"
 #include "record/calibration.h"
 #include "record/census.h"
 #include "record/clock.h"
@@ -47,7 +48,8 @@ struct recorder {
 	struct record_result result;
 	struct profile_writer *writer;
 	struct listener listener;
-	struct launch launch;
+	struct launch launch; /* if attached, only its pid and the descriptor that tells the end */
+	bool attached;
 	struct timer *timer;
 	struct tasks tasks;
 	struct stacks stacks;
@@ -132,6 +134,7 @@ static void run_jobs(struct recorder *recorder)
 	}
 	if (job_begin(recorder, &recorder->harvest)) {
 		follow_harvest(&recorder->stacks);
+		stacks_find_allocators(&recorder->stacks);
 		job_end(recorder, &recorder->harvest, HARVEST_NS);
 		if (recorder->tasks.now_ns >= recorder->interval_end_ns) {
 			timeline_close_interval(&recorder->tasks, &recorder->interval_ns);
@@ -167,7 +170,7 @@ static void watch(struct recorder *recorder)
 		ppoll(fds, ARRAY_SIZE(fds),
 		      &(struct timespec){ wait_ns / NSEC_PER_SEC, wait_ns % NSEC_PER_SEC }, NULL);
 		now_ns = monotonic_ns() - recorder->start_ns;
-		if (fds[0].revents && launch_has_ended(&recorder->launch)) {
+		if (fds[0].revents && (recorder->attached || launch_has_ended(&recorder->launch))) {
 			recorder->tasks.now_ns = now_ns;
 			return;
 		}
@@ -182,37 +185,42 @@ static void watch(struct recorder *recorder)
 
 static void finish(struct recorder *recorder)
 {
-	take_segments(recorder);
+	if (!recorder->attached)
+		take_segments(recorder);
 	take_samples(recorder);
 	follow_scan(&recorder->stacks, false);
 	for_each_process(process, &recorder->tasks)
-		recorder->result.nr_running += process->pid != recorder->launch.pid;
+		recorder->result.nr_running +=
+			!recorder->attached && process->pid != recorder->launch.pid;
 	follow_end_all(&recorder->stacks);
 	timeline_close_interval(&recorder->tasks, &recorder->interval_ns);
-	recorder->profile->run.rows->wait_status = launch_reap(&recorder->launch);
+	recorder->profile->run.rows->wait_status =
+		recorder->attached ? 0 : launch_reap(&recorder->launch);
 	symbols_resolve(recorder->profile);
 	if (recorder->writer)
 		profile_writer_wait_for_readers(recorder->writer);
 	save(recorder);
 }
 
-static void describe_run(struct profile *profile, char **argv)
+static void describe_run(struct profile *profile, const struct record_options *options)
 {
 	struct run_row run = {
 		.memperf_version = MEMPERF_VERSION,
 		.started = time(NULL),
 		.wait_status = NONE,
+		.attached = !options->argv,
 		.thp_mode = procfs_thp_mode(profile),
 		.agent_fast_calls = AGENT_FAST_PATH_CALLS,
 		.agent_slow_calls = AGENT_SLOW_PATH_CALLS,
 	};
 	cpu_set_t cpus;
 
-	run.nr_cpus = sched_getaffinity(0, sizeof(cpus), &cpus) ? sysconf(_SC_NPROCESSORS_ONLN) :
-								  CPU_COUNT(&cpus);
+	run.nr_cpus = sched_getaffinity(options->pid, sizeof(cpus), &cpus) ?
+			      sysconf(_SC_NPROCESSORS_ONLN) :
+			      CPU_COUNT(&cpus);
 	*add_row(&profile->run) = run;
 	*add_row(&profile->calibration) = calibration_get();
-	for (; *argv; argv++)
+	for (char **argv = options->argv; argv && *argv; argv++)
 		add_row(&profile->arguments)->text = profile_string(profile, *argv, SIZE_MAX);
 }
 
@@ -222,10 +230,11 @@ static char *open_output(struct recorder *recorder, const struct record_options 
 
 	if (options->output && !strcmp(options->output, "/dev/null"))
 		return NULL;
-	recorder->result.path = options->output ?
-					xstrdup(options->output) :
-					xasprintf("%.200s.%d.memperf", lbasename(options->argv[0]),
-						  recorder->launch.pid);
+	recorder->result.path =
+		options->output ? xstrdup(options->output) :
+				  xasprintf("%.200s.%d.memperf",
+					    lbasename(recorder->profile->arguments.rows->text),
+					    recorder->launch.pid);
 	error = profile_writer_open(recorder->result.path, &recorder->writer);
 	message = error ? xasprintf("cannot write %s: %s", recorder->result.path, error) : NULL;
 	free(error);
@@ -241,7 +250,8 @@ static char *start_timer(struct recorder *recorder, enum source source)
 		run->timer_missing = "the timer was turned off by '--source none'";
 		return NULL;
 	}
-	err = timer_open(recorder->launch.pid, &recorder->timer);
+	err = recorder->attached ? timer_attach(&recorder->tasks, &recorder->timer) :
+				   timer_open(recorder->launch.pid, &recorder->timer);
 	if (err) {
 		run->timer_missing = timer_explain(err);
 		return source == SOURCE_TIMER ? concat("no timer: ", run->timer_missing, NULL) :
@@ -291,12 +301,18 @@ static char *prepare_child(struct recorder *recorder, char **argv)
 	return error;
 }
 
-static char *run(struct recorder *recorder, const struct record_options *options)
+static char *start_sources(struct recorder *recorder, const struct record_options *options)
 {
 	char *error = open_output(recorder, options);
 
 	error = error ?: start_timer(recorder, options->source);
-	error = error ?: start_module(recorder, options->source);
+	return error ?: start_module(recorder, options->source);
+}
+
+static char *run(struct recorder *recorder, const struct record_options *options)
+{
+	char *error = start_sources(recorder, options);
+
 	error = error ?: start_command(recorder, options->argv[0]);
 	if (error) {
 		follow_end_all(&recorder->stacks);
@@ -308,10 +324,35 @@ static char *run(struct recorder *recorder, const struct record_options *options
 	return NULL;
 }
 
+static char *attach(struct recorder *recorder, const struct record_options *options)
+{
+	int err = attach_describe(options->pid, recorder->profile);
+	char *error;
+
+	recorder->launch.pid = options->pid;
+	recorder->launch.signals = err ?: attach_watch(options->pid, options->duration_ns);
+	if (recorder->launch.signals < 0)
+		return xasprintf("cannot watch process %d: %s", options->pid,
+				 strerror(-recorder->launch.signals));
+	attach_tasks(&recorder->tasks, options->pid);
+	error = start_sources(recorder, options);
+	if (error) {
+		follow_end_all(&recorder->stacks);
+		return error;
+	}
+	follow_scan(&recorder->stacks, false);
+	recorder->start_ns = monotonic_ns();
+	watch(recorder);
+	finish(recorder);
+	return NULL;
+}
+
 struct record_result record(const struct record_options *options, struct profile *profile)
 {
 	struct recorder recorder = {
 		.profile = profile,
+		.attached = !options->argv,
+		.listener.fd = -1,
 		.tasks.profile = profile,
 		.stacks.tasks = &recorder.tasks,
 		.interval_ns = FIRST_INTERVAL_NS,
@@ -319,8 +360,12 @@ struct record_result record(const struct record_options *options, struct profile
 	};
 
 	srand48(monotonic_ns());
-	describe_run(profile, options->argv);
-	recorder.result.error = prepare_child(&recorder, options->argv) ?: run(&recorder, options);
+	describe_run(profile, options);
+	if (recorder.attached)
+		recorder.result.error = attach(&recorder, options);
+	else
+		recorder.result.error =
+			prepare_child(&recorder, options->argv) ?: run(&recorder, options);
 
 	if (recorder.writer)
 		profile_writer_close(recorder.writer);

@@ -2,6 +2,8 @@
 #ifndef RECORD_RECORDER_H
 #define RECORD_RECORDER_H
 
+#include <sys/types.h>
+
 #include "profile/profile.h"
 
 /* The richest source to use. One that is named must start. */
@@ -13,8 +15,10 @@ enum source {
 };
 
 struct record_options {
-	char **argv;
-	const char *output; /* NULL: NAME.PID.memperf */
+	char **argv; /* NULL: watch @pid */
+	pid_t pid;
+	int64_t duration_ns; /* 0: until it ends, or a signal comes */
+	const char *output;  /* NULL: NAME.PID.memperf */
 	enum source source;
 };
 
@@ -27,7 +31,8 @@ struct record_result {
 	char *save_error; /* why the file is incomplete; NULL if it is whole */
 };
 
-/* Runs the command to its end and fills @profile, which is also saved as it grows. */
+/* Runs the command to its end, or watches the process, and fills @profile, which is also saved as
+ * it grows. */
 struct record_result record(const struct record_options *options, struct profile *profile);
 
 #endif

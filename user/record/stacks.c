@@ -11,6 +11,9 @@
 #define STACKS_PER_PERIOD_STEP 256
 #define PERIOD_STEP_NS NSEC_PER_MSEC
 
+/* By then the loader has run, and the agent has announced itself if it is going to. */
+#define SEARCH_AFTER_NS (15 * NSEC_PER_MSEC)
+
 struct context_site {
 	int32_t frame_plus_one; /* of the latest stack seen allocating */
 	int32_t thread;
@@ -27,6 +30,23 @@ static struct unwinder *unwinder_of(struct process *process)
 	if (!process->unwinder)
 		process->unwinder = unwinder_new(process->pid);
 	return process->unwinder;
+}
+
+void stacks_find_allocators(struct stacks *stacks)
+{
+	for_each_process(process, stacks->tasks) {
+		struct process_row *row = process_row(stacks->tasks, process);
+		int64_t cpu_ns = 0;
+
+		for_each_task(task, process)
+			cpu_ns += task->counted.cpu_ns;
+		if (process->searched || cpu_ns < SEARCH_AFTER_NS)
+			continue;
+		process->searched = true;
+		process->found = unwinder_find_allocator(unwinder_of(process), !process->segment);
+		if (process->found.name)
+			row->found_allocator = process->found.name;
+	}
 }
 
 size_t stacks_unwind(struct process *process, const struct stack_copy *stack, uint64_t *pcs,
@@ -58,14 +78,16 @@ int64_t stacks_code_frame(struct stacks *stacks, struct process *process, uint64
 	return get_frame(stacks, process, pc, NONE);
 }
 
-/* The stack that called the agent; NONE if unwinding did not get that far. */
+/* The stack that called the agent or the allocator found; NONE if unwinding did not get that far.
+ */
 static int64_t get_stack(struct stacks *stacks, struct process *process, const uint64_t *pcs,
 			 size_t nr)
 {
 	int64_t frame = NONE;
 	size_t first = nr;
 
-	while (first && !in_agent(process, pcs[first - 1]))
+	while (first && !in_agent(process, pcs[first - 1]) &&
+	       !allocator_code_holds(&process->found, pcs[first - 1]))
 		first--;
 	if (!first)
 		return NONE;
@@ -183,6 +205,7 @@ void stacks_release_process(struct process *process)
 {
 	unwinder_free(process->unwinder);
 	free(process->sites);
+	free(process->found.ranges.rows);
 }
 
 void stacks_free(struct stacks *stacks)

@@ -23,6 +23,8 @@ void stacks_add(struct stacks *stacks, const struct task *task, const uint64_t *
 int64_t stacks_code_frame(struct stacks *stacks, struct process *process, uint64_t pc);
 /* The frame that allocates a context's blocks; NONE if that is not known. */
 int64_t stacks_context_frame(struct stacks *stacks, struct process *process, unsigned int context);
+/* Looks once, in each process that has run for a while, for an allocator that the agent misses. */
+void stacks_find_allocators(struct stacks *stacks);
 void stacks_collect(struct stacks *stacks, struct process *process);
 void stacks_collect_refaults(struct stacks *stacks, struct process *process);
 void stacks_release_process(struct process *process);

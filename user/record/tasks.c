@@ -140,6 +140,9 @@ void task_count(struct tasks *tasks, struct task *task, const struct task_counte
 {
 	struct thread_row *row = task_row(tasks, task);
 
+	if (task->has_history)
+		task->counted = *totals;
+	task->has_history = false;
 	advance(&row->cpu_ns, &task->counted.cpu_ns, totals->cpu_ns);
 	advance(&row->runqueue_ns, &task->counted.runqueue_ns, totals->runqueue_ns);
 	advance(&row->system_ns, &task->counted.system_ns, totals->system_ns);

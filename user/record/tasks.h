@@ -7,7 +7,7 @@
 
 #include "memperf/object_lookup.h"
 #include "memperf/segment.h"
-#include "profile/profile.h"
+#include "record/allocator_code.h"
 
 /* Later ones share a row. These bound the profile's size. */
 #define MAX_PROCESS_ROWS 512
@@ -38,6 +38,7 @@ struct task {
 	int64_t start_ns;
 	enum task_state state;	      /* held from one scan to the next */
 	struct task_counters counted; /* already in the row */
+	bool has_history; /* its counters did not start at zero, and are yet to be read */
 	struct task_counters at_harvest;
 	int64_t harvest_ns;
 
@@ -80,6 +81,8 @@ struct process {
 	/* stacks.c */
 	struct unwinder *unwinder;
 	struct context_site *sites;
+	bool searched;
+	struct allocator_code found;
 };
 
 /* What the recorder keeps for a thread's row, which several tasks may share. */

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -36,11 +37,13 @@ struct ring {
 
 struct timer {
 	bool sees_kernel;
+	bool at_exec;
 	size_t ring_pages;
+	TABLE_OF(int) others;	     /* events of further threads, which write to the same rings */
 	TABLE_OF(struct ring) rings; /* inherited events can be mapped only one CPU at a time */
 };
 
-static int open_event(pid_t pid, int cpu, bool kernel)
+static int open_event(pid_t pid, int cpu, bool kernel, bool at_exec)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -50,8 +53,8 @@ static int open_event(pid_t pid, int cpu, bool kernel)
 		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
 		.sample_regs_user = ((2 << PERF_REG_X86_IP) - 1) | 0xff << PERF_REG_X86_R8,
 		.sample_stack_user = STACK_BYTES,
-		.disabled = 1,
-		.enable_on_exec = 1,
+		.disabled = at_exec,
+		.enable_on_exec = at_exec,
 		.inherit = 1,
 		.exclude_kernel = !kernel,
 		.exclude_hv = 1,
@@ -64,7 +67,7 @@ static int open_event(pid_t pid, int cpu, bool kernel)
 /* Any answer will do. */
 static bool try_opening(void)
 {
-	open_event(0, -1, false);
+	open_event(0, -1, false, true);
 	return true;
 }
 
@@ -75,10 +78,10 @@ int timer_probe(bool *sees_kernel)
 	*sees_kernel = false;
 	if (!survives(try_opening))
 		return -EPERM;
-	fd = open_event(0, -1, true);
+	fd = open_event(0, -1, true, true);
 	*sees_kernel = fd >= 0;
 	if (fd < 0)
-		fd = open_event(0, -1, false);
+		fd = open_event(0, -1, false, true);
 	return fd < 0 ? fd : close(fd);
 }
 
@@ -99,7 +102,7 @@ static void close_rings(struct timer *timer)
 static int open_rings(struct timer *timer, pid_t pid)
 {
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
-		int fd = open_event(pid, cpu, timer->sees_kernel);
+		int fd = open_event(pid, cpu, timer->sees_kernel, timer->at_exec);
 		void *page;
 
 		if (fd == -ENODEV)
@@ -116,11 +119,12 @@ static int open_rings(struct timer *timer, pid_t pid)
 	return 0;
 }
 
-int timer_open(pid_t pid, struct timer **result)
+static int open_timer(pid_t pid, bool at_exec, struct timer **result)
 {
 	struct timer *timer = xcalloc(1, sizeof(*timer));
 	int err = timer_probe(&timer->sees_kernel);
 
+	timer->at_exec = at_exec;
 	timer->ring_pages = RING_PAGES;
 	while (!err && (err = open_rings(timer, pid)) == -ENOBUFS &&
 	       timer->ring_pages > MIN_RING_PAGES) {
@@ -133,6 +137,44 @@ int timer_open(pid_t pid, struct timer **result)
 	else
 		*result = timer;
 	return err;
+}
+
+int timer_open(pid_t pid, struct timer **timer)
+{
+	return open_timer(pid, true, timer);
+}
+
+static int add_thread(struct timer *timer, pid_t tid)
+{
+	for_each_row(ring, &timer->rings) {
+		int fd = open_event(tid, ring->cpu, timer->sees_kernel, false);
+
+		if (fd < 0)
+			return fd;
+		*add_row(&timer->others) = fd;
+		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
+			return -errno;
+	}
+	return 0;
+}
+
+int timer_attach(const struct tasks *tasks, struct timer **timer)
+{
+	int err = -ESRCH;
+
+	for_each_process(process, tasks) {
+		for_each_task(task, process) {
+			err = *timer ? add_thread(*timer, task->tid) :
+				       open_timer(task->tid, false, timer);
+			/* A thread may have ended, and a child may be another user's. */
+			if (!err || err == -ESRCH || (err == -EACCES && process->next))
+				continue;
+			timer_close(*timer);
+			*timer = NULL;
+			return err;
+		}
+	}
+	return *timer ? 0 : err;
 }
 
 const char *timer_explain(int err)
@@ -219,6 +261,9 @@ void timer_close(struct timer *timer)
 	if (!timer)
 		return;
 	close_rings(timer);
+	for_each_row(fd, &timer->others)
+		close(*fd);
+	free(timer->others.rows);
 	free(timer->rings.rows);
 	free(timer);
 }

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "record/decode.h"
+#include "record/tasks.h"
 #include "record/unwind.h"
 
 /* A sample costs up to 20 us in a virtual machine. Prime, so as not to beat with the tick. */
@@ -25,6 +26,8 @@ struct timer;
 
 /* Samples @pid and all that it starts, from its next exec. These return 0 or a negative errno. */
 int timer_open(pid_t pid, struct timer **timer);
+/* Likewise, from now on, for each thread of @tasks. */
+int timer_attach(const struct tasks *tasks, struct timer **timer);
 int timer_probe(bool *sees_kernel);
 /* Why it failed with @err, and what to do about it. */
 const char *timer_explain(int err);

@@ -220,6 +220,13 @@ size_t unwind(struct unwinder *unwinder, const struct stack_copy *stack, uint64_
 	return unwinder->nr;
 }
 
+struct allocator_code unwinder_find_allocator(struct unwinder *unwinder, bool in_libraries)
+{
+	refresh_after(unwinder, 0);
+	return unwinder->dwfl ? allocator_code_find(unwinder->dwfl, in_libraries) :
+				(struct allocator_code){ 0 };
+}
+
 static int64_t module_row(struct profile *profile, Dwfl_Module *module, const char *path)
 {
 	char *build_id = module_build_id(module);

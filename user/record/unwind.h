@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "profile/profile.h"
+#include "record/allocator_code.h"
 
 #define MAX_FRAMES 48
 
@@ -29,6 +29,7 @@ void unwinder_free(struct unwinder *unwinder);
 void unwinder_freeze(struct unwinder *unwinder);
 /* Fills @pcs, innermost first, with addresses inside each instruction. Returns how many. */
 size_t unwind(struct unwinder *unwinder, const struct stack_copy *stack, uint64_t *pcs, size_t max);
+struct allocator_code unwinder_find_allocator(struct unwinder *unwinder, bool in_libraries);
 struct code_address unwinder_locate(struct unwinder *unwinder, struct profile *profile,
 				    uint64_t pc);
 

@@ -301,11 +301,11 @@ static json_t *not_measured(const struct findings *findings)
 
 static json_t *allocator(const struct findings *findings)
 {
-	static const struct process_row unknown = { .allocator = "unknown" };
-	const struct process_row *process = findings->subject ?: &unknown;
+	const struct process_row *process = findings->has_calls ? findings->subject : NULL;
 
-	return json_pack("{so so so}", "name", text(process->allocator), "version",
-			 text(process->allocator_version), "settings", text(process->settings));
+	return json_pack("{so so so}", "name", text(findings->allocator ?: "unknown"), "version",
+			 text(process ? process->allocator_version : NULL), "settings",
+			 text(process ? process->settings : NULL));
 }
 
 static json_t *sources(const struct findings *findings)
@@ -373,7 +373,8 @@ void report_json(const struct findings *findings, FILE *out)
 	json_object_set_new(report, "advice", json_array());
 	json_object_set_new(report, "not_measured", not_measured(findings));
 
-	json_dumpf(report, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
+	json_dumpf(report, out,
+		   JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
 	fputc('\n', out);
 	json_decref(report);
 }

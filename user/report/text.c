@@ -37,10 +37,12 @@ static void put_run(const struct terminal *terminal, const struct findings *find
 	const struct process_row *subject = findings->subject;
 	int status = (int)run->wait_status;
 
-	put(terminal, DIM, "ran %s", duration((double)run->wall_ns).text);
-	if (subject)
-		put(terminal, DIM, " under %s%s%s", subject->allocator,
-		    subject->allocator_version ? " " : "", subject->allocator_version ?: "");
+	put(terminal, DIM, "%s %s", run->attached ? "watched for" : "ran",
+	    duration((double)run->wall_ns).text);
+	if (findings->allocator)
+		put(terminal, DIM, " under %s", findings->allocator);
+	if (findings->has_calls && subject->allocator_version)
+		put(terminal, DIM, " %s", subject->allocator_version);
 	if (run->wait_status == NONE)
 		put(terminal, DIM, ", and had not ended when the profile was saved");
 	else if (WIFSIGNALED(status))
@@ -50,9 +52,19 @@ static void put_run(const struct terminal *terminal, const struct findings *find
 	put(terminal, PLAIN, "\n");
 }
 
+static const char *why_unseen(const struct findings *findings)
+{
+	if (findings->profile->run.rows->attached)
+		return "was already running";
+	if (findings->unseen && findings->unseen->allocator)
+		return "has its own malloc linked in";
+	return "is statically linked, built with musl or a sanitizer, set-user-ID, sandboxed, or run without LD_PRELOAD";
+}
+
 static char *doubt_sentence(const struct findings *findings)
 {
 	const struct process_row *unseen = findings->unseen;
+	char estimate[128] = "";
 
 	if (findings->doubt == DOUBT_TOO_SHORT)
 		return xstrdup(
@@ -61,11 +73,14 @@ static char *doubt_sentence(const struct findings *findings)
 		return xasprintf(
 			"UNKNOWN: the allocator costs anything from %s to %s of this run. A longer run narrows that, unless threads run without being waited for.",
 			percent(findings->lost.low).text, percent(findings->lost.high).text);
-	return xasprintf("UNKNOWN: memperf cannot see the allocator's calls in %s, which %s.",
+	if (findings->has_estimate)
+		snprintf(estimate, sizeof(estimate),
+			 " What could be measured costs %s (%.0f-%.0f%%).",
+			 percent(findings->lost.mid).text, floor(100 * findings->lost.low),
+			 ceil(100 * findings->lost.high));
+	return xasprintf("UNKNOWN: memperf cannot see the allocator's calls in %s, which %s.%s",
 			 unseen && *unseen->name ? unseen->name : "the program",
-			 unseen && unseen->own_malloc ?
-				 "has its own malloc linked in" :
-				 "is statically linked, built with musl or a sanitizer, set-user-ID, sandboxed, or run without LD_PRELOAD");
+			 why_unseen(findings), estimate);
 }
 
 static char *verdict_sentence(const struct findings *findings)
@@ -77,13 +92,12 @@ static char *verdict_sentence(const struct findings *findings)
 	if (findings->verdict == VERDICT_SLOWED)
 		return xasprintf(
 			"SLOWED: %s costs this run %s of its time (%.0f-%.0f%%), which makes it %.*fx slower than it could be.",
-			findings->subject->allocator, percent(lost->mid).text,
-			floor(100 * lost->low), ceil(100 * lost->high), lost->mid < 0.2 ? 2 : 1,
-			1 / (1 - lost->mid));
+			findings->allocator, percent(lost->mid).text, floor(100 * lost->low),
+			ceil(100 * lost->high), lost->mid < 0.2 ? 2 : 1, 1 / (1 - lost->mid));
 	return xasprintf("FINE%s: %s costs this run %s of its time (%.0f-%.0f%%).",
 			 findings->not_measured.nr ? " for the causes measured" : "",
-			 findings->subject->allocator, percent(lost->mid).text,
-			 floor(100 * lost->low), ceil(100 * lost->high));
+			 findings->allocator, percent(lost->mid).text, floor(100 * lost->low),
+			 ceil(100 * lost->high));
 }
 
 static void put_verdict(const struct terminal *terminal, const struct findings *findings)
@@ -166,7 +180,7 @@ static void put_sites(const struct terminal *terminal, const struct findings *fi
 			blames[nr++] =
 				(struct blame){ cause, &cause->sites.rows[i],
 						cause->sites.rows[i].share * cause->lost.mid };
-	if (findings->verdict != VERDICT_SLOWED || !nr)
+	if (findings->verdict == VERDICT_FINE || findings->lost.mid < MIN_SHOWN_LOSS || !nr)
 		return;
 	qsort(blames, nr, sizeof(*blames), larger_blame_first);
 	put(terminal, PLAIN, "\n");
@@ -210,7 +224,7 @@ static void put_gaps(const struct terminal *terminal, const struct findings *fin
 {
 	const struct gap *end = findings->not_measured.rows + findings->not_measured.nr;
 	const struct run_row *run = findings->profile->run.rows;
-	bool partly_unseen = findings->subject && findings->unseen_share >= MIN_SHOWN_UNSEEN;
+	bool partly_unseen = findings->has_calls && findings->unseen_share >= MIN_SHOWN_UNSEEN;
 	int64_t nr_unseen_threads = findings->subject ? findings->subject->nr_unseen_threads : 0;
 	char *ids = NULL;
 

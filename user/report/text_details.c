@@ -80,16 +80,18 @@ static void put_setting(const struct terminal *terminal, const struct findings *
 	size_t nr_sources = list_sources(findings, sources);
 
 	put(terminal, PLAIN, "\n");
-	if (subject) {
+	if (findings->has_calls) {
 		put(terminal, PLAIN, "Operations  %lld allocations, %lld frees\n",
 		    (long long)findings->allocations, (long long)findings->frees);
 		put(terminal, PLAIN, "Settings    %s\n",
 		    subject->settings && *subject->settings ? subject->settings :
 							      "the allocator's defaults");
 	}
-	put(terminal, PLAIN, "Peak memory %s requested, %s resident; transparent huge pages: %s\n",
-	    bytes(findings->peak_requested_bytes).text, bytes(findings->peak_resident_bytes).text,
-	    run->thp_mode ?: "none");
+	put(terminal, PLAIN, "Peak memory ");
+	if (findings->has_calls)
+		put(terminal, PLAIN, "%s requested, ", bytes(findings->peak_requested_bytes).text);
+	put(terminal, PLAIN, "%s resident; transparent huge pages: %s\n",
+	    bytes(findings->peak_resident_bytes).text, run->thp_mode ?: "none");
 	put(terminal, PLAIN, "Sources     ");
 	for (size_t i = 0; i < nr_sources; i++)
 		put(terminal, PLAIN, "%s%s", i ? ", " : "", sources[i]);
@@ -97,7 +99,7 @@ static void put_setting(const struct terminal *terminal, const struct findings *
 		put(terminal, PLAIN, " (%s: %s samples, %s dropped)", run->module_backend,
 		    count(run->module_samples).text, count(run->module_dropped).text);
 	put(terminal, PLAIN, "\n");
-	if (findings->has_estimate)
+	if (findings->has_estimate && findings->has_calls)
 		put(terminal, PLAIN,
 		    "Overhead    %s of the run was memperf's, and is left out above\n",
 		    percent(findings->overhead).text);

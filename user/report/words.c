@@ -56,7 +56,7 @@ size_t list_sources(const struct findings *findings, const char *names[static MA
 	const struct run_row *run = findings->profile->run.rows;
 	size_t nr = 0;
 
-	if (findings->subject)
+	if (findings->has_calls || findings->calls.nr)
 		names[nr++] = "agent";
 	names[nr++] = "procfs";
 	if (run->timer_mode != TIMER_OFF)

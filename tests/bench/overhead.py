@@ -1,0 +1,139 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Measures what memperf costs a program, beside heaptrack and perf, in interleaved rounds.
+
+Exits 1 if a run fails or a target is missed.
+"""
+
+import argparse
+import random
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import profiles
+from runner import BASE_ENV, RunFailed, environment, generate_inputs, time_run
+from suite import REAL_PROGRAMS, ROOT, SUITE, WORKLOADS, Entry
+
+# These call the allocator tens of millions of times a second.
+MICROBENCHMARKS = ("small_churn", "cxx_strings", "medium_churn")
+ROW = "{:16} {:>9} {:>10} {:>8} {:>12} {:>12}"
+FIGURE_ROW = "{:52} {:>9}  at most {:<6} {}"
+MIB = 1 << 20
+
+
+class Tools:
+    def __init__(self, scratch: Path) -> None:
+        self.scratch = scratch
+        self.profile = scratch / "run.memperf"
+        self.env = BASE_ENV | profiles.cache_home()
+        self.wrappers = {
+            "plain": [],
+            "memperf": profiles.recorder(self.profile, "auto"),
+            "heaptrack": ["heaptrack", "--raw", "-o", str(scratch / "heaptrack")],
+            "perf": ["perf", "record", "-q", "-o", str(scratch / "perf.data"), "--"],
+        }
+
+    def time_ratios(self, entry: Entry, rounds: int) -> dict[str, float]:
+        """Medians over the rounds. A tool that fails, as perf may without privilege, is absent."""
+        env = environment(entry, "glibc") | self.env
+        seconds: dict[str, list[float]] = {tool: [] for tool in self.wrappers}
+        for number in range(rounds):
+            # heaptrack is slow enough that one round shows it.
+            tools = [tool for tool in seconds if tool != "heaptrack" or not number]
+            for tool in random.sample(tools, len(tools)):
+                try:
+                    seconds[tool].append(time_run((*self.wrappers[tool], *entry.argv), env))
+                except RunFailed:
+                    if tool in ("plain", "memperf"):
+                        raise
+        return {tool: statistics.median(a / b for a, b in zip(times, seconds["plain"]))
+                for tool, times in seconds.items() if times}
+
+    def stderr_of(self, *argv: str, env: dict[str, str] | None = None) -> str:
+        return subprocess.run(argv, cwd=ROOT, env=(env or {}) | self.env, check=True, text=True,
+                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE).stderr
+
+    def peak_bytes(self, entry: Entry, tool: str) -> int:
+        """Of the largest process under the tool, which is not itself counted."""
+        report = self.stderr_of(*self.wrappers[tool], "/usr/bin/time", "-f", "%M", *entry.argv,
+                                env=entry.env)
+        return int(report.split()[-1]) * 1024
+
+    def added_instructions(self) -> float:
+        """To a small malloc and free, from the difference between a short run and a long one."""
+        def count(tool: str, scale: str) -> tuple[int, int]:
+            log = self.stderr_of(*self.wrappers[tool], "valgrind", "--tool=callgrind",
+                                 f"--callgrind-out-file={self.scratch}/callgrind",
+                                 f"{WORKLOADS}/small_churn", scale)
+            return int(re.findall(r"Collected : (\d+)", log)[0]), profiles.frees(self.profile)
+
+        (short, few), (long, many) = count("memperf", "0.02"), count("memperf", "0.06")
+        return (long - short - count("plain", "0.06")[0] + count("plain", "0.02")[0]) / (many - few)
+
+    def empty_run_ms(self) -> float:
+        return 1000 * statistics.median(time_run((*self.wrappers["memperf"], "true"), self.env)
+                                        for _ in range(11))
+
+    def sizes_mb(self, scale: str) -> tuple[float, float]:
+        """Of the profile and of the recorder."""
+        report = self.stderr_of("/usr/bin/time", "-f", "%M", *self.wrappers["memperf"],
+                                f"{WORKLOADS}/small_churn", scale)
+        return self.profile.stat().st_size / 1e6, int(report.split()[-1]) * 1024 / 1e6
+
+
+def measure(tools: Tools, rounds: int) -> list[tuple[str, float, float]]:
+    """Prints a row for each entry, and returns each figure's label, value and limit."""
+    entries = REAL_PROGRAMS + [entry for entry in SUITE if entry.name in MICROBENCHMARKS]
+    ratios: dict[str, dict[str, float]] = {}
+    memory = []
+    print(ROW.format("", "memperf", "heaptrack", "perf", "peak, plain", "and memperf"))
+    for entry in entries:
+        generate_inputs(entry)
+        ratio = ratios[entry.name] = tools.time_ratios(entry, rounds)
+        plain, profiled = (tools.peak_bytes(entry, tool) / MIB for tool in ("plain", "memperf"))
+        memory.append((profiled - 8) / plain)
+        print(ROW.format(entry.name, *(f"{ratio[tool]:.2f}x" if tool in ratio else "failed"
+                                       for tool in ("memperf", "heaptrack", "perf")),
+                         f"{plain:.0f} MiB", f"{profiled:.0f} MiB"), flush=True)
+    means = {tool: statistics.geometric_mean(found) for tool in tools.wrappers
+             if (found := [ratios[entry.name][tool] for entry in REAL_PROGRAMS
+                           if tool in ratios[entry.name]])}
+    print("real programs: " + ", ".join(f"{tool} {mean:.2f}x" for tool, mean in means.items()))
+    short, long = tools.sizes_mb("2"), tools.sizes_mb("20")
+    return [
+        ("run time, geometric mean over real programs", means["memperf"], 1.05),
+        ("run time, worst case", max(each["memperf"] for each in ratios.values()), 1.20),
+        ("instructions added to a small malloc and free", tools.added_instructions(), 70),
+        ("peak memory less 8 MiB, worst case", max(memory), 1.15),
+        ("memperf-run true, ms", tools.empty_run_ms(), 50),
+        ("profile, MB", short[0], 10),
+        ("profile after ten times the calls, MB", long[0], 10),
+        ("recorder, MB", short[1], 64),
+        ("recorder after ten times the calls, MB", long[1], 64),
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5, choices=range(1, 100), metavar="N")
+    rounds = parser.parse_args().rounds
+    if missing := [tool for tool in ("heaptrack", "perf", "valgrind") if not shutil.which(tool)]:
+        sys.exit(f"overhead.py: {missing[0]} is not installed; `make bench` installs it")
+    try:
+        profiles.calibrate("auto")
+        with tempfile.TemporaryDirectory() as scratch:
+            figures = measure(Tools(Path(scratch)), rounds)
+    except (RunFailed, subprocess.CalledProcessError) as error:
+        sys.exit(f"overhead.py: {error}")
+    print()
+    for label, value, limit in figures:
+        print(FIGURE_ROW.format(label, f"{value:.2f}", limit, "MISSED" * (value > limit)).rstrip())
+    return int(any(value > limit for _, value, limit in figures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
