@@ -7,7 +7,8 @@ PYTHON ?= /usr/bin/python3
 BUILD_PACKAGES := gcc libc6-dev libdw-dev libelf-dev libiberty-dev libjansson-dev \
 	libnl-genl-3-dev libpfm4-dev libsqlite3-dev libzydis-dev pkgconf
 DEMO_PACKAGES := imagemagick-6.q16
-TEST_PACKAGES = libcmocka-dev python3-pytest $(shell cat tests/bench/packages tests/vm/packages)
+TEST_PACKAGES = libcmocka-dev $(shell cat tests/*/packages)
+BENCH_PACKAGES := heaptrack linux-perf time valgrind
 LINT_PACKAGES := clang-format clang-tidy flake8 shellcheck
 
 # Set with "=", since `make demo` installs the libraries that pkg-config is asked about.

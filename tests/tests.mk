@@ -6,7 +6,8 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_SOURCES := $(filter-out %/attribution_test.c %/lookup_test.c,$(wildcard tests/unit/*_test.c))
 UNIT_TESTS := $(foreach kind,plain sanitized,$(UNIT_SOURCES:%.c=build/$(kind)/%))
 
-.PHONY: test test-unit test-e2e lint lint-format lint-tidy lint-warnings lint-scripts bench
+.PHONY: test test-unit test-e2e lint lint-format lint-tidy lint-warnings lint-scripts
+.PHONY: bench bench-accuracy bench-overhead
 .SECONDARY: $(UNIT_TESTS:=.o)
 
 build/sanitized/%.o: %.c Makefile
@@ -33,10 +34,15 @@ test-e2e: programs workloads
 	$(PYTHON) -m pytest -rs tests/e2e $(PYTEST_FLAGS)
 
 bench:
-	@tests/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@tests/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES)
 	@$(MAKE) -s -j$$(nproc) programs workloads
-	@$(MAKE) -s bench-attribution
+	@$(MAKE) -s -k -j1 bench-attribution bench-accuracy bench-overhead
+
+bench-accuracy: programs workloads
 	$(PYTHON) tests/bench/accuracy.py $(BENCH_FLAGS)
+
+bench-overhead: programs workloads
+	$(PYTHON) tests/bench/overhead.py
 
 sources = $(shell find $(1) -name '*.mod.c' -prune -o \( $(2:%=-name '%' -o) -false \) -print)
 # These include the kernel's headers, which sparse and W=1 check them against.

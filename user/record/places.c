@@ -18,15 +18,9 @@ enum owner {
 	OWNER_FOUND /* an allocator that the agent is not in front of */
 };
 
-/* The bytes that end at the sampled address: the instruction that has just run. */
-struct last_code {
-	uint8_t opcode;
-	uint32_t operand;
-	uint16_t last_two;
-} __attribute__((packed));
-
-#define OPCODE_MOV_EAX 0xb8
-#define OPCODE_PAUSE 0x90f3
+/* A system call's wrapper loads its number within this many bytes, and has a frame within these. */
+#define WRAPPER_CODE_BYTES 32
+#define WRAPPER_STACK_BYTES 128
 
 struct collection {
 	struct stacks *stacks;
@@ -40,9 +34,10 @@ static bool calls_allocator(const struct process *process, uint64_t pc)
 }
 
 /* Spares most samples the unwinding. */
-static bool may_be_in_call(const struct process *process, const struct stack_copy *stack)
+static bool may_be_in_call(const struct process *process, const struct stack_copy *stack,
+			   size_t depth)
 {
-	for (size_t offset = 0; offset + sizeof(uint64_t) <= stack->size;
+	for (size_t offset = 0; offset + sizeof(uint64_t) <= stack->size && offset < depth;
 	     offset += sizeof(uint64_t)) {
 		uint64_t word;
 
@@ -53,7 +48,8 @@ static bool may_be_in_call(const struct process *process, const struct stack_cop
 	return false;
 }
 
-static enum owner find_owner(struct process *process, const struct stack_copy *stack)
+static enum owner find_owner(struct process *process, const struct stack_copy *stack,
+			     bool in_syscall)
 {
 	uint64_t pcs[MAX_ALLOCATOR_DEPTH];
 	size_t nr;
@@ -62,7 +58,7 @@ static enum owner find_owner(struct process *process, const struct stack_copy *s
 		return OWNER_AGENT;
 	if (allocator_code_holds(&process->found, stack->ip))
 		return OWNER_FOUND;
-	if (!may_be_in_call(process, stack))
+	if (!may_be_in_call(process, stack, SIZE_MAX))
 		return OWNER_PROGRAM;
 	nr = stacks_unwind(process, stack, pcs, ARRAY_SIZE(pcs));
 	for (size_t i = 0; i < nr; i++) {
@@ -71,6 +67,10 @@ static enum owner find_owner(struct process *process, const struct stack_copy *s
 		if (allocator_code_holds(&process->found, pcs[i]))
 			return OWNER_FOUND;
 	}
+	/* musl has no unwind tables. */
+	if (!process->segment && in_syscall && nr <= 2 &&
+	    may_be_in_call(process, stack, WRAPPER_STACK_BYTES))
+		return OWNER_FOUND;
 	return OWNER_PROGRAM;
 }
 
@@ -88,19 +88,24 @@ static struct code_window read_code(const struct timer_sample *sample)
 	return code;
 }
 
-static struct last_code last_of(const struct code_window *code)
+static bool follows_pause(const struct code_window *code)
 {
-	struct last_code last = { 0 };
-
-	if (code->size >= sizeof(last))
-		memcpy(&last, code->bytes + code->size - sizeof(last), sizeof(last));
-	return last;
+	return code->size >= 2 && !memcmp(code->bytes + code->size - 2, "\xf3\x90", 2);
 }
 
-/* Samples lack the number, but libc's wrappers load it just before the call. */
-static long syscall_number(struct last_code code)
+/* Samples lack the number. Looks back for "mov $number, %eax" from the syscall instruction. */
+static long syscall_number(const struct code_window *code)
 {
-	return code.opcode == OPCODE_MOV_EAX ? (long)code.operand : -1;
+	if (code->size < WRAPPER_CODE_BYTES ||
+	    memcmp(code->bytes + code->size - 2, "\x0f\x05", 2) != 0)
+		return -1;
+	for (size_t back = 7; back <= WRAPPER_CODE_BYTES; back++) {
+		const uint8_t *bytes = code->bytes + code->size - back;
+
+		if (bytes[0] == 0xb8 && !bytes[3] && !bytes[4])
+			return bytes[1] | bytes[2] << 8;
+	}
+	return -1;
 }
 
 static bool manages_memory(long number)
@@ -109,7 +114,8 @@ static bool manages_memory(long number)
 	       number == SYS_brk || number == SYS_madvise || number == SYS_mprotect;
 }
 
-static enum place place_in_allocator(const struct timer_sample *sample, struct last_code code)
+static enum place place_in_allocator(const struct timer_sample *sample,
+				     const struct code_window *code)
 {
 	if (sample->in_kernel && !sample->in_syscall)
 		return PLACE_ALLOCATOR_FAULT;
@@ -117,14 +123,15 @@ static enum place place_in_allocator(const struct timer_sample *sample, struct l
 		/* Its other system calls are futex(), sched_yield() and nanosleep(). */
 		return manages_memory(syscall_number(code)) ? PLACE_ALLOCATOR_MEMORY_SYSCALL :
 							      PLACE_ALLOCATOR_LOCK_SYSCALL;
-	return code.last_two == OPCODE_PAUSE ? PLACE_ALLOCATOR_SPIN : PLACE_ALLOCATOR;
+	return follows_pause(code) ? PLACE_ALLOCATOR_SPIN : PLACE_ALLOCATOR;
 }
 
-static enum place place_in_program(const struct timer_sample *sample, struct last_code code)
+static enum place place_in_program(const struct timer_sample *sample,
+				   const struct code_window *code)
 {
 	if (sample->in_kernel && !sample->in_syscall)
 		return PLACE_PROGRAM_FAULT;
-	if (code.last_two == OPCODE_PAUSE || syscall_number(code) == SYS_sched_yield)
+	if (follows_pause(code) || syscall_number(code) == SYS_sched_yield)
 		return PLACE_PROGRAM_SPIN;
 	if (!sample->in_syscall)
 		return PLACE_PROGRAM;
@@ -132,7 +139,7 @@ static enum place place_in_program(const struct timer_sample *sample, struct las
 						      PLACE_PROGRAM_SYSCALL;
 }
 
-static enum place place_in_found(const struct timer_sample *sample, struct last_code code)
+static enum place place_in_found(const struct timer_sample *sample, const struct code_window *code)
 {
 	static const enum place places[NR_PLACES] = {
 		[PLACE_ALLOCATOR] = PLACE_FOUND,
@@ -164,9 +171,9 @@ static int stack_kind(enum place place)
 }
 
 static enum place find_place(struct process *process, const struct timer_sample *sample,
-			     struct last_code code)
+			     const struct code_window *code)
 {
-	switch (find_owner(process, &sample->stack)) {
+	switch (find_owner(process, &sample->stack, sample->in_syscall)) {
 	case OWNER_ALLOCATOR:
 		return place_in_allocator(sample, code);
 	case OWNER_FOUND:
@@ -195,7 +202,7 @@ static void take(const struct timer_sample *sample, void *arg)
 	if (drand48() >= collection->chance)
 		return;
 	code = read_code(sample);
-	place = find_place(process, sample, last_of(&code));
+	place = find_place(process, sample, &code);
 	if (place == PLACE_PROGRAM || place == PLACE_ALLOCATOR)
 		accesses_add(stacks, task, sample, &code, place == PLACE_ALLOCATOR,
 			     TIMER_PERIOD_NS / collection->chance);
