@@ -23,7 +23,7 @@ static double farness(const struct estimate *estimate, const struct access_row *
 	if (row->twin_distance > PREFETCHED_BYTES)
 		return FAR_WEIGHT(estimate);
 	/* A short hop may be a regular stride, or not. */
-	if (row->twin_distance > 2 * row->object_size + (int64_t)LINE_BYTES)
+	if ((double)row->twin_distance > 2 * (double)row->object_size + LINE_BYTES)
 		return BY_SCENARIO(estimate, 0, 0, 0.3);
 	return 0;
 }
