@@ -98,9 +98,10 @@ def test_glibcs_checking_allocator_still_checks(unchanged, program):
     assert run.marked == 5
 
 
-def test_jemallocs_background_thread(record, program):
+@pytest.mark.parametrize("options", ["background_thread:true", "prof:true,lg_prof_sample:0"])
+def test_jemallocs_own_thread_and_profiler(record, program, options):
     run = record(program("threads.c"), "phases", 1, allocator="jemalloc",
-                 env={"MALLOC_CONF": "background_thread:true"})
+                 env={"MALLOC_CONF": options})
     assert run.marked == 111
 
 
@@ -142,6 +143,11 @@ def test_a_sanitizer_finds_what_it_would_have(record, program):
     run = record(program("portable.c", "-fsanitize=address"), "leak", wrapper=["setarch", "-R"],
                  status=1)
     assert "in leaky_function" in run.stderr and "memperf-agent" not in run.stderr
+
+
+def test_a_program_with_its_own_sanitizer_options_runs_as_the_manual_says(unchanged, program):
+    unchanged(program("portable.c", "-fsanitize=address", "-DOWN_OPTIONS"),
+              wrapper=["setarch", "-R"], env={"ASAN_OPTIONS": "verify_asan_link_order=0"})
 
 
 def test_a_set_user_id_program_runs_unseen(public_run, ordinary_user, program):

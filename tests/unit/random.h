@@ -24,7 +24,7 @@ static inline uint64_t random_bits(void)
 
 static inline int64_t random_below(int64_t limit)
 {
-	return (int64_t)(random_bits() % (uint64_t)limit);
+	return (int64_t)((unsigned __int128)random_bits() * (uint64_t)limit >> 64);
 }
 
 static inline bool one_in(int64_t nr)

@@ -71,7 +71,7 @@ static struct segment *new_segment(struct stacks *stacks)
 	struct segment *segment = mmap(NULL, sizeof(*segment), PROT_READ | PROT_WRITE,
 				       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct process *process = process_add(stacks->tasks, getpid(), 0, false);
-	struct task_stat stat;
+	struct task_stat stat = { 0 };
 
 	assert_true(segment != MAP_FAILED &&
 		    procfs_scan_task(stacks->tasks, process->tasks, &stat));

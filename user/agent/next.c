@@ -149,7 +149,7 @@ void *global_symbol(const char *name)
 	WRITE_ONCE(progress, IN_LOADER);
 	symbol = dlsym(RTLD_DEFAULT, name);
 	if (!symbol)
-		dlsym(RTLD_DEFAULT, "malloc"); /* drops the error */
+		(void)dlsym(RTLD_DEFAULT, "malloc"); /* drops the error */
 	WRITE_ONCE(progress, RESOLVED);
 	return symbol;
 }

@@ -39,14 +39,14 @@ static uintptr_t argument(char letter, uintptr_t *block)
 		return 2 * SIZE;
 	case 'a':
 		return ALIGNMENT;
-	case 'z':
-		return 0x40; /* MALLOCX_ZERO */
 	case 'p':
 		return *block;
 	case 'o':
 		return (uintptr_t)block;
 	case 't':
 		return (uintptr_t)text;
+	case 'z':
+		return 0x40; /* MALLOCX_ZERO */
 	case 'm':
 		return (uintptr_t)default_heap();
 	default:

@@ -21,11 +21,15 @@ static inline __attribute__((noreturn)) void check_failed(const char *condition,
 }
 
 /* Keeps the compiler from removing an allocation. */
+#ifdef __clang_analyzer__
+void *keep(void *block);
+#else
 static inline __attribute__((always_inline)) void *keep(void *block)
 {
 	__asm__ volatile("" : "+r"(block)::"memory");
 	return block;
 }
+#endif
 
 /* Calls of a type that libc never makes, so that a test can count them exactly. */
 static inline void mark(long nr)

@@ -8,7 +8,7 @@
 
 static __thread char scratch[100000]; /* too large for static TLS: the loader allocates it */
 
-static __attribute__((noipa)) void WORK(double seconds)
+static __attribute__((noinline)) void WORK(double seconds)
 {
 	for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
 		for (int i = 0; i < 1000; i++)

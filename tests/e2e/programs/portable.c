@@ -11,6 +11,13 @@ static __attribute__((noinline)) void leaky_function(void)
 	block = NULL;
 }
 
+#ifdef OWN_OPTIONS
+const char *__asan_default_options(void)
+{
+	return "";
+}
+#endif
+
 int main(int argc, char **argv)
 {
 	(void)argv;

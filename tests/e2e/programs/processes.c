@@ -180,7 +180,8 @@ static void serves(void)
 
 static void note_signal(int signal)
 {
-	check(write(STDOUT_FILENO, "signal\n", 7) == 7 && signal);
+	if (write(STDOUT_FILENO, "signal\n", 7) != 7)
+		_exit(signal);
 }
 
 static void catches(void)
