@@ -3,7 +3,7 @@
 #include "model/stalls.h"
 
 /* The set is in the address's low bits only as far as paging leaves them alone. */
-#define MAX_SETS (PAGE_BYTES / LINE_BYTES)
+#define MAX_SETS 64
 /* Objects that use more of the sets than this lose less than other layouts would cost. */
 #define CROWDED_SHARE 0.1
 /* A conflict evicts lines that would be used again, so some must be sampled again. */

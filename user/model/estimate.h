@@ -123,6 +123,13 @@ static inline int larger_first(double first, double second)
 	return (first < second) - (first > second);
 }
 
+/* The time that one sample of a busy thread stands for. */
+static inline double sample_gap_ns(const struct run_row *run)
+{
+	return run->timer_mode == TIMER_OFF ? ratio(run->poll_ns_squared, (double)run->wall_ns) :
+					      (double)run->timer_period_ns;
+}
+
 /* A realloc() frees as well. */
 static inline double steps_of(const struct call_row *calls)
 {

@@ -90,6 +90,16 @@ static enum sharing conflict_between(const struct estimate *estimate, const stru
 		       SHARING_ACTIVE;
 }
 
+/* A contended line is written. IBS reports an unlocked read-modify-write as a load. */
+static void assume_writes(struct line_finding *line)
+{
+	for (int i = 0; i < line->nr_parties; i++)
+		if (line->parties[i].written_bytes)
+			return;
+	for (int i = 0; i < line->nr_parties; i++)
+		line->parties[i].written_bytes = line->parties[i].read_bytes;
+}
+
 /* The conflict with the most samples on its weaker side. Ties go against the program. */
 static enum sharing classify(const struct estimate *estimate, const struct line_finding *line)
 {
@@ -162,6 +172,7 @@ static void judge_line(struct estimate *estimate, struct stalls stalls)
 	for_each_row(stall, &stalls)
 		if (stall->row->read_bytes | stall->row->written_bytes && !stall->row->in_allocator)
 			join(party_of(&line, stall->row), stall->row);
+	assume_writes(&line);
 	line.sharing = classify(estimate, &line);
 	if (!line.sharing)
 		return;

@@ -2,7 +2,7 @@
 /* Time in the allocator's own code, above the baseline for the calls that were made. */
 #include "model/estimate.h"
 
-/* Standard deviations by which polling may undercount a thread's time. */
+/* Standard deviations by which sampling may undercount a thread's time. */
 #define NOISE_DEVIATIONS 2
 
 /*
@@ -12,9 +12,7 @@
  */
 static double deepest_shortfall_ns(const struct run_row *run, double baseline_ns)
 {
-	double poll_ns = ratio(run->poll_ns_squared, (double)run->wall_ns);
-
-	return NOISE_DEVIATIONS * sqrt(baseline_ns * poll_ns);
+	return NOISE_DEVIATIONS * sqrt(baseline_ns * sample_gap_ns(run));
 }
 
 void find_slow_calls(struct estimate *estimate)

@@ -174,7 +174,8 @@ void find_stalls(struct estimate *estimate)
 		add_stall(estimate, row);
 	sort_rows(&estimate->stalls, by_process);
 
-	for (rest = (struct stalls){ estimate->stalls.rows, estimate->stalls.nr }; rest.nr;) {
+	for (rest = (struct stalls){ estimate->stalls.rows, estimate->stalls.nr };
+	     rest.rows && rest.nr;) {
 		struct stalls own = next_group(&rest, by_process);
 		struct process_account *process = &estimate->processes.rows[own.rows->process];
 

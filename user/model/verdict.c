@@ -77,10 +77,10 @@ static struct outcome run_scenario(struct estimate *estimate)
 
 static struct range widen(const struct run_row *run, double low, double mid, double high)
 {
-	double nr_polls = ratio((double)run->wall_ns * (double)run->wall_ns, run->poll_ns_squared);
-	/* With no poll inside a call, there could still have been about one. */
-	double share = fmax(mid, high) + ratio(1, nr_polls);
-	double noise = NOISE_DEVIATIONS * sqrt(ratio(share * fmax(0, 1 - mid), nr_polls));
+	double nr_samples = ratio((double)run->wall_ns, sample_gap_ns(run));
+	/* With no sample inside a call, there could still have been about one. */
+	double share = fmax(mid, high) + ratio(1, nr_samples);
+	double noise = NOISE_DEVIATIONS * sqrt(ratio(share * fmax(0, 1 - mid), nr_samples));
 	double error = hypot(noise, RELATIVE_ERROR * mid * (1 - mid));
 
 	return (struct range){

@@ -103,11 +103,12 @@ static void take_samples(struct recorder *recorder)
 			stacks_collect(&recorder->stacks, process);
 }
 
-static int64_t poll_period_ns(int64_t now_ns)
+/* Waking up is most of the recorder's cost, and the timer does most of the polls' work. */
+static int64_t poll_period_ns(const struct recorder *recorder, int64_t now_ns)
 {
-	if (now_ns < EARLY_UNTIL_NS)
-		return EARLY_POLL_NS;
-	return now_ns < LATE_FROM_NS ? POLL_NS : LATE_POLL_NS;
+	if (now_ns >= LATE_FROM_NS)
+		return LATE_POLL_NS;
+	return (now_ns < EARLY_UNTIL_NS ? EARLY_POLL_NS : POLL_NS) * (recorder->timer ? 2 : 1);
 }
 
 static void poll_now(struct recorder *recorder, int64_t now_ns)
@@ -120,7 +121,7 @@ static void poll_now(struct recorder *recorder, int64_t now_ns)
 	poll_threads(&recorder->tasks,
 		     elapsed_ns < MAX_POLL_WEIGHT_NS ? elapsed_ns : MAX_POLL_WEIGHT_NS,
 		     stacks_period_ns(&recorder->stacks));
-	job_end(recorder, &recorder->poll, poll_period_ns(now_ns));
+	job_end(recorder, &recorder->poll, poll_period_ns(recorder, now_ns));
 }
 
 static void run_jobs(struct recorder *recorder)

@@ -62,16 +62,24 @@ static Dwfl_Module *open_module(struct module_file *file, const struct binary_ro
 	return file->module;
 }
 
+/* Demangled, and without a symbol version. */
+static const char *readable_name(struct profile *profile, const char *symbol)
+{
+	char *name = symbol ? xstrndup(symbol, strcspn(symbol, "@")) : NULL;
+	char *demangled = name ? cplus_demangle(name, DMGL_AUTO | DMGL_ANSI) : NULL;
+	const char *readable = profile_string(profile, demangled ?: name, MAX_NAME_BYTES);
+
+	free(demangled);
+	free(name);
+	return readable;
+}
+
 static void add_symbol(struct profile *profile, int64_t location, const char *name,
 		       const char *file, Dwarf_Word line)
 {
-	char *demangled = name ? cplus_demangle(name, DMGL_AUTO | DMGL_ANSI) : NULL;
-
-	push_row(&profile->symbols, location,
-		 profile_string(profile, demangled ?: name, MAX_NAME_BYTES),
+	push_row(&profile->symbols, location, readable_name(profile, name),
 		 profile_string(profile, file, MAX_NAME_BYTES),
 		 file && line && line < INT32_MAX ? (int64_t)line : NONE);
-	free(demangled);
 }
 
 static const char *symbol_name(Dwfl_Module *module, Dwarf_Addr address)
@@ -257,11 +265,9 @@ static void name_global(struct profile *profile, struct access_row *access,
 	int64_t binary =
 		profile->locations.rows[profile->frames.rows[access->code].location].binary;
 	Dwfl_Module *module = open_module(&files[binary], &profile->binaries.rows[binary]);
-	const char *name = module ? symbol_name(module, access->file_address) : NULL;
-	char *demangled = name ? cplus_demangle(name, DMGL_AUTO | DMGL_ANSI) : NULL;
 
-	access->global = profile_string(profile, demangled ?: name, MAX_NAME_BYTES);
-	free(demangled);
+	if (module)
+		access->global = readable_name(profile, symbol_name(module, access->file_address));
 }
 
 /* Names are shown for contended lines only, and a hot address is met early. */

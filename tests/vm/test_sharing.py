@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Contended lines, classified from the stand-ins' hardware samples."""
+import pytest
+
+from guest import HERE, host
+from test_product import profile
+
+
+@pytest.mark.parametrize("model, layout, fault, sharing, kind", [
+    ("ibs", "recycled", "allocator", "false_sharing", "passive"),
+    ("skylake", "recycled", "allocator", "false_sharing", "passive"),
+    ("ibs", "handed", "application", "false_sharing", None),
+    ("skylake", "fields", "application", "false_sharing", None),
+    ("ibs", "globals", "application", "false_sharing", None),
+    ("skylake", "same", "application", "true_sharing", None),
+])
+def test_a_line_is_put_down_to_whoever_caused_it(guest, standin, model, layout, fault, sharing,
+                                                 kind):
+    host("cc", "-O2", "-g", "-fno-builtin", "-pthread", HERE / "sharing.c", "-o",
+         guest.shared / "sharing")
+    standin(model)
+    _, report = profile(guest, f"shared/sharing {layout}")
+    [line] = report["lines"]
+    assert (line["fault"], line["id"], line["kind"]) == (fault, sharing, kind)
+    assert [(thread["hitm"], thread["code"]["function"]) for thread in line["threads"]] == [
+        (20, "sample")] * 2
+    assert all(thread["global"] == "globals" for thread in line["threads"]) == (layout == "globals")
