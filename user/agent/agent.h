@@ -43,6 +43,8 @@ void *map_wiped_on_fork(size_t size);
 
 /* thread.c */
 extern __tls struct thread *self;
+/* For a call under way: self->slot vanishes if a signal handler forks in the middle of it. */
+extern __tls struct slot *own_slot;
 extern uint32_t call_phase; /* CALL_PARALLEL or 0 */
 void threads_init(void);
 void threads_reset(void);

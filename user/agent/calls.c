@@ -13,7 +13,7 @@ __attribute__((used, visibility("hidden"))) _Unwind_Reason_Code abandon_call(int
 {
 	(void)version;
 	if (actions & _UA_CLEANUP_PHASE && self->slot)
-		set_state(self->slot, STATE_PROGRAM);
+		set_state(own_slot, STATE_PROGRAM);
 	return _URC_CONTINUE_UNWIND;
 }
 
@@ -30,9 +30,9 @@ static struct thread *enter_agent(void)
 {
 	struct thread *thread = likely(self->slot) ? self : thread_attach();
 
-	if (!thread || thread->slot->state != STATE_PROGRAM)
+	if (!thread || own_slot->state != STATE_PROGRAM)
 		return NULL;
-	set_state(thread->slot, STATE_AGENT);
+	set_state(own_slot, STATE_AGENT);
 	return thread;
 }
 
@@ -40,7 +40,7 @@ static struct object forget_block(struct thread *thread, uintptr_t block)
 {
 	struct object object = map_remove(block);
 
-	thread->slot->live_bytes -= (int64_t)object.size;
+	own_slot->live_bytes -= (int64_t)object.size;
 	if (unlikely(object.note.weight))
 		probe_freeing(thread, &object);
 	return object;
@@ -48,7 +48,7 @@ static struct object forget_block(struct thread *thread, uintptr_t block)
 
 static bool remember_block(struct thread *thread, const struct object *object)
 {
-	thread->slot->live_bytes += (int64_t)object->size;
+	own_slot->live_bytes += (int64_t)object->size;
 	return map_insert(thread, object);
 }
 
@@ -92,7 +92,7 @@ static void settle_failed_resize(struct thread *thread, const struct request *re
 				 const struct object *old)
 {
 	if (!request->size || request->outcome == RESIZE_CONSUMES)
-		thread->slot->counts[state_type(freeing_call(thread, old, CALL_FREE))]++;
+		own_slot->counts[state_type(freeing_call(thread, old, CALL_FREE))]++;
 	else if (old->context)
 		remember_block(thread, old);
 }
@@ -108,7 +108,7 @@ static __always_inline uintptr_t follow(struct thread *thread, const struct requ
 			READ_ONCE(call_phase);
 	struct object new = { .size = size <= MEMPERF_SMALL_MAX ? small_size(size) : size,
 			      .context = state_context(call) };
-	struct slot *slot = thread->slot;
+	struct slot *slot = own_slot;
 	struct object old = { 0 };
 	struct probe probe;
 	uintptr_t result;
@@ -166,7 +166,7 @@ __calls_allocator void follow_free(const struct request *request)
 
 	object = forget_block(thread, request->old_block);
 	call = freeing_call(thread, &object, request->kind);
-	slot = thread->slot;
+	slot = own_slot;
 	slot->counts[state_type(call)]++;
 	enter_allocator(slot, call);
 	call_next(request);
@@ -180,7 +180,7 @@ uintptr_t finish_small_alloc(uintptr_t block, uint32_t call)
 	struct object object = { .start = block,
 				 .size = segment->contexts[state_context(call)].size,
 				 .context = state_context(call) };
-	struct slot *slot = self->slot;
+	struct slot *slot = own_slot;
 
 	if (block)
 		slot->counts[state_type(call) | (map_insert(self, &object) ? CALL_REUSED : 0)]++;

@@ -31,7 +31,7 @@ static long thread_faults(void)
 
 struct probe probe_before_call(struct thread *thread, size_t size)
 {
-	struct slot *slot = thread->slot;
+	struct slot *slot = own_slot;
 	int64_t countdown, period, nr_periods;
 
 	if (size > MAX_PROBED_SIZE)
@@ -99,7 +99,7 @@ static long count_absent(struct thread *thread, const struct object *object, siz
 	}
 	for (size_t page = 0; page < nr; page++)
 		nr_absent += !(thread->residency[page] & 1);
-	thread->slot->probe_work += nr / PAGES_PER_PROBE_WORK;
+	own_slot->probe_work += nr / PAGES_PER_PROBE_WORK;
 	return nr_absent;
 }
 
@@ -130,14 +130,14 @@ static long probe_large(struct thread *thread, double weight, const struct objec
 	if (nr_absent <= 0)
 		return 0;
 	*note = (struct probe_note){ (float)(weight * (double)nr_windows), window, nr_absent };
-	thread->slot->probes.pending_pages += note->weight * (double)nr_absent;
+	own_slot->probes.pending_pages += note->weight * (double)nr_absent;
 	return nr_absent;
 }
 
 void probe_allocated(struct thread *thread, const struct probe *probe, const struct object *object,
 		     bool reused)
 {
-	struct slot *slot = thread->slot;
+	struct slot *slot = own_slot;
 	double pages = probe->weight * (double)probe->faults;
 	bool absent;
 
@@ -167,9 +167,9 @@ void probe_freeing(struct thread *thread, const struct object *object)
 	if (nr_absent >= 0 && nr_absent < note->nr_absent) {
 		double pages = note->weight * (double)(note->nr_absent - nr_absent);
 
-		thread->slot->probes.touched_pages += pages;
-		note_variance(thread->slot, note->weight, (double)(note->nr_absent - nr_absent));
+		own_slot->probes.touched_pages += pages;
+		note_variance(own_slot, note->weight, (double)(note->nr_absent - nr_absent));
 		blame_context(object, pages);
 	}
-	thread->slot->probes.pending_pages -= note->weight * (double)note->nr_absent;
+	own_slot->probes.pending_pages -= note->weight * (double)note->nr_absent;
 }

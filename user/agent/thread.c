@@ -10,6 +10,7 @@
 
 static struct thread detached;
 __tls struct thread *self = &detached;
+__tls struct slot *own_slot;
 uint32_t call_phase;
 
 static __tls uint32_t owner;
@@ -138,7 +139,7 @@ static struct thread *start_thread(void)
 		owner = slot->tid;
 	thread->owner = owner;
 	thread->random = slot->tid;
-	thread->slot = slot;
+	own_slot = thread->slot = slot;
 	slot->wants_probe_stack = true;
 	slot->probe_period = INITIAL_PROBE_PERIOD;
 	slot->probe_countdown = next_random(&thread->random) % INITIAL_PROBE_PERIOD;

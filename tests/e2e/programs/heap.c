@@ -157,6 +157,30 @@ static void overruns(void)
 	free(keep(block));
 }
 
+static char *guarded_page;
+static volatile pid_t child;
+
+static void fork_and_go_on(int signal)
+{
+	if (mprotect(guarded_page, 4096, PROT_READ | PROT_WRITE))
+		_exit(signal);
+	child = _Fork();
+}
+
+/* Parent and child both return from the handler into the same realloc(). */
+static void forks_in_a_call(void)
+{
+	char *block = keep(malloc(1 << 20));
+	struct sigaction action = { .sa_handler = fork_and_go_on, .sa_flags = SA_RESETHAND };
+
+	guarded_page = block - (uintptr_t)block % 4096;
+	check(!sigaction(SIGSEGV, &action, NULL) && !mprotect(guarded_page, 4096, PROT_NONE));
+	free(keep(realloc(block, 2 << 20)));
+	mark(number);
+	if (child)
+		await_success(child);
+}
+
 static void computes(void)
 {
 	mark(1);
@@ -178,6 +202,7 @@ int main(int argc, char **argv)
 		{ "churn", churn },
 		{ "coroutine", coroutine },
 		{ "jumps", jumps },
+		{ "forks_in_a_call", forks_in_a_call },
 		{ "overruns", overruns },
 		{ "computes", computes },
 		{ 0 },
