@@ -68,7 +68,7 @@ demo:
 	@tests/install-packages.sh $(BUILD_PACKAGES) $(DEMO_PACKAGES)
 	@$(MAKE) -s -j$$(nproc) programs
 	build/memperf-run -o build/demo.memperf convert-im6.q16 -size 3000x3000 xc:gray \
-		-duplicate 0 -flip -flop -flip -flop -flip -flop -flip -flop -flip -flop null:
+		-flip -flop -flip -flop -flip -flop -flip -flop -flip -flop null:
 
 install: programs
 	install -D -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS)

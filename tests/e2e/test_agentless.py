@@ -56,6 +56,11 @@ def test_one_under_another_name_is_never_fine(record, program):
     assert (report["verdict"], report["allocator"]["name"]) == ("unknown", "jemalloc")
 
 
+def test_a_slow_loader_does_not_hide_the_agent(record, program):
+    report = record(program("slow_loader.c", "-Wl,-z,now")).report
+    assert (report["verdict"], report["sources"][0]) == ("fine", "agent")
+
+
 def prefixed_jemalloc():
     archive = harness.succeed("gcc", "-print-file-name=libjemalloc_pic.a").strip()
     names = {line.split()[-1] for line in harness.succeed("nm", "-g", "--defined-only", archive)

@@ -60,6 +60,7 @@ void follow_segment(struct stacks *stacks, pid_t pid, struct segment *segment)
 		process = process_add(tasks, pid, (pid_t)READ_ONCE(segment->parent_pid), true);
 	else if (process->segment || process_row(tasks, process)->pid == NONE)
 		process = replace_image(stacks, process, true);
+	stacks_forget_allocator(stacks, process);
 	agent_attach(tasks, process, segment);
 	agent_find_threads(tasks, process);
 }

@@ -11,7 +11,7 @@
 #define STACKS_PER_PERIOD_STEP 256
 #define PERIOD_STEP_NS NSEC_PER_MSEC
 
-/* By then the loader has run, and the agent has announced itself if it is going to. */
+/* Spares short processes the search. The loader has usually finished by then. */
 #define SEARCH_AFTER_NS (15 * NSEC_PER_MSEC)
 
 struct context_site {
@@ -47,6 +47,15 @@ void stacks_find_allocators(struct stacks *stacks)
 		if (process->found.name)
 			row->found_allocator = process->found.name;
 	}
+}
+
+void stacks_forget_allocator(struct stacks *stacks, struct process *process)
+{
+	if (process->found.name)
+		process_row(stacks->tasks, process)->found_allocator = NULL;
+	free(process->found.ranges.rows);
+	process->found = (struct allocator_code){ 0 };
+	process->searched = false;
 }
 
 size_t stacks_unwind(struct process *process, const struct stack_copy *stack, uint64_t *pcs,

@@ -25,6 +25,8 @@ int64_t stacks_code_frame(struct stacks *stacks, struct process *process, uint64
 int64_t stacks_context_frame(struct stacks *stacks, struct process *process, unsigned int context);
 /* Looks once, in each process that has run for a while, for an allocator that the agent misses. */
 void stacks_find_allocators(struct stacks *stacks);
+/* For when the agent turns up after all. */
+void stacks_forget_allocator(struct stacks *stacks, struct process *process);
 void stacks_collect(struct stacks *stacks, struct process *process);
 void stacks_collect_refaults(struct stacks *stacks, struct process *process);
 void stacks_release_process(struct process *process);
