@@ -37,7 +37,9 @@ def boot(kernel: Kernel, possible_cpus: int = 2) -> Iterator[Guest]:
     try:
         shutil.copytree(modules, guest.shared, dirs_exist_ok=True)
         programs = shlex.join(str(BUILD / name) for name in PROGRAMS)
-        guest.run(f"""mkdir bin; cp {programs} bin; chmod a+rx bin bin/*
+        # At its full rate, the recorder's timer leaves an emulated CPU no time for the program.
+        guest.run(f"""echo 100 >/proc/sys/kernel/perf_event_max_sample_rate
+                      mkdir bin; cp {programs} bin; chmod a+rx bin bin/*
                       cp -r shared/lib shared/*.ko .
                       echo +memory >/sys/fs/cgroup/cgroup.subtree_control
                       ./busybox dmesg -c >boot.log; modprobe -d /run memperf""")

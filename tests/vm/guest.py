@@ -79,7 +79,7 @@ class Kernel:
         version = re.search(r'PACKAGE_VERSION="(.*)"', (REPO / "dkms.conf").read_text())[1]
         sources = self.work / "src" / f"memperf-{version}"
         self.copy_sources(sources)
-        inputs = [Path(__file__), *sorted(path for path in sources.rglob("*") if path.is_file())]
+        inputs = sorted(path for path in sources.rglob("*") if path.is_file())
         digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
         built = self.root / f"built-{digest[:12]}"
         if not built.exists():
@@ -124,9 +124,10 @@ class Guest:
         if self.kernel.name != "debug":
             arguments += " slub_debug=FZP,kmalloc-*,perf_event"
         shared = str(self.shared).replace(",", ",,")
+        # The default machine's firmware has a loop that takes the debug kernel minutes.
         return [
-            "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", CPU, "-smp", "2",
-            "-m", "2048",
+            "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-machine", "q35", "-cpu", CPU,
+            "-smp", "2", "-m", "2048",
             "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
             "-serial", f"file:{self.console}", "-serial", "stdio",
             "-kernel", str(self.kernel.root / "vmlinuz"), "-append", arguments,
