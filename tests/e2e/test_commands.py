@@ -164,7 +164,7 @@ def test_otherwise_the_limit_leaves_the_status_alone(record, program, limit, end
 
 
 def test_the_limit_says_when_it_had_no_verdict_to_go_by(record, program):
-    run = record(program("portable.c", "-static"), options=("-q", "--fail-over", "0"))
+    run = record(program("own_malloc.c", "-fno-builtin"), options=("-q", "--fail-over", "0"))
     assert "--fail-over was not applied" in run.stderr
 
 

@@ -149,11 +149,12 @@ def test_an_allocator_that_cannot_be_seen_is_never_fine(unchanged, program, sour
 
 @pytest.mark.parametrize("flags", ["-fsanitize=address", "-fsanitize=address -static-libasan",
                                    "-fsanitize=leak", "-fsanitize=thread"])
-def test_a_sanitized_program_runs_and_gets_no_verdict(unchanged, program, flags):
+def test_a_sanitized_program_runs_and_is_never_fine(unchanged, program, flags):
     # Some of these runtimes cannot start at every address that a newer kernel picks.
     run = unchanged(program("portable.c", *flags.split()), wrapper=["setarch", "-R"])
-    assert run.report["verdict"] == "unknown"
-    assert "sanitizer" in run.text or "its own malloc" in run.text
+    assert run.report["verdict"] != "fine"
+    assert run.report["allocator"]["name"] != "glibc"
+    assert "sanitizer" in run.text
 
 
 def test_a_sanitizer_finds_what_it_would_have(record, program):

@@ -19,6 +19,7 @@ static const struct known_allocator {
 	{ "jemalloc", "libjemalloc*", "?(je_|_rjem_)mallocx", "@(je_*|_rjem_*|*allocx)" },
 	{ "tcmalloc", "libtcmalloc*", "tc_malloc", "@(tc_*|_ZN8tcmalloc*)" },
 	{ "mimalloc", "libmimalloc*", "mi_malloc?(_aligned)", "?(_)mi_*" },
+	{ "a sanitizer's malloc", "", "__interceptor_malloc", "" },
 	{ "musl", "", "__@(libc_malloc_impl|malloc_alloc_meta)", "__?(libc_)malloc_*" },
 	{ "glibc", "", "__libc_memalign", "_int_@(malloc|free|realloc)*" },
 	{ "its own malloc", "", "malloc", "" },
@@ -27,7 +28,8 @@ static const struct known_allocator {
 struct search {
 	struct allocator_code code;
 	bool in_libraries;
-	size_t best; /* of known[] */
+	bool sanitized; /* libc's malloc() is there, but not in use */
+	size_t best;	/* of known[] */
 };
 
 static bool matches(const char *pattern, const char *name)
@@ -88,6 +90,7 @@ static int search_module(Dwfl_Module *module, void **unused, const char *path, D
 	Dwarf_Addr end;
 
 	(void)unused;
+	search->sanitized |= matches("lib@([alt]san|clang_rt.*san*).so*", file);
 	if (matches("*.so?(.*)", file) && !search->in_libraries)
 		return DWARF_CB_OK;
 	while (which < ARRAY_SIZE(known) && !matches(known[which].library, file))
@@ -117,6 +120,10 @@ struct allocator_code allocator_code_find(Dwfl *dwfl, bool in_libraries)
 	struct search search = { .in_libraries = in_libraries, .best = ARRAY_SIZE(known) };
 
 	dwfl_getmodules(dwfl, search_module, &search, 0);
+	if (search.sanitized) {
+		free(search.code.ranges.rows);
+		return (struct allocator_code){ 0 };
+	}
 	sort_rows(&search.code.ranges, by_start);
 	search.code.name = search.best < ARRAY_SIZE(known) ? known[search.best].name : NULL;
 	return search.code;

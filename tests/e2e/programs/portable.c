@@ -2,6 +2,7 @@
 /* Plain enough for any libc and any sanitizer. With an argument, it leaks a block. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 static void *volatile block;
 
@@ -21,9 +22,11 @@ const char *__asan_default_options(void)
 int main(int argc, char **argv)
 {
 	(void)argv;
-	for (int i = 0; i < 100000; i++) {
-		block = calloc(1, 100);
-		free(block);
+	while (clock() < CLOCKS_PER_SEC / 5) {
+		for (int i = 0; i < 1000; i++) {
+			block = calloc(1, 100);
+			free(block);
+		}
 	}
 	for (int i = 0; argc > 1 && i < 10; i++)
 		leaky_function();
