@@ -80,7 +80,7 @@ static bool is_racing(struct memperf_latest_faults *latest, const struct memperf
 	       smp_load_acquire(&latest->of_thread[other].page) == page;
 }
 
-static void record_fault(struct memperf_counter *counter, u64 address, u64 now_ns)
+static void record_fault(struct memperf_counter *counter, u64 address)
 {
 	struct memperf_session *session = counter->session;
 	struct memperf_sample sample = { .address = address, .classes = MEMPERF_IS(FAULT) };
@@ -100,7 +100,7 @@ static void record_fault(struct memperf_counter *counter, u64 address, u64 now_n
 	/* Tells a page that was given back from one that is copied on write or swapped in. */
 	if (memperf_target_page_state(address) == MEMPERF_PAGE_UNMAPPED)
 		sample.classes |= MEMPERF_SAMPLE_UNMAPPED;
-	memperf_submit(session, image, memo_for(session, image), &sample, now_ns);
+	memperf_submit(session, image, memo_for(session, image), &sample);
 }
 
 static void handle_fault(struct perf_event *event, struct perf_sample_data *data,
@@ -108,12 +108,12 @@ static void handle_fault(struct perf_event *event, struct perf_sample_data *data
 {
 	struct memperf_counter *counter = event->overflow_handler_context;
 	unsigned long flags;
-	u64 now_ns;
+	u64 entered_ns;
 
 	local_irq_save(flags);
-	now_ns = memperf_handler_enter();
-	record_fault(counter, data->sample_flags & PERF_SAMPLE_ADDR ? data->addr : 0, now_ns);
-	memperf_handler_exit(now_ns);
+	entered_ns = memperf_handler_enter();
+	record_fault(counter, data->sample_flags & PERF_SAMPLE_ADDR ? data->addr : 0);
+	memperf_handler_exit(entered_ns);
 	local_irq_restore(flags);
 }
 

@@ -42,7 +42,7 @@ static bool read_sample(const struct perf_sample_data *data, struct pt_regs *reg
 static void handle_sample(struct perf_event *event, struct perf_sample_data *data,
 			  struct pt_regs *regs)
 {
-	u64 now_ns = memperf_handler_enter();
+	u64 entered_ns = memperf_handler_enter();
 	struct memperf_sample sample = { 0 };
 	bool useful = read_sample(data, regs, &sample);
 	struct memperf_counter *counter;
@@ -57,7 +57,7 @@ static void handle_sample(struct perf_event *event, struct perf_sample_data *dat
 		wanted = true;
 		memperf_count_hardware_sample(session, event);
 		if (useful)
-			memperf_submit_hardware(session, image, sample, now_ns);
+			memperf_submit_hardware(session, image, sample);
 		else
 			memperf_count(session, MEMPERF_COUNT_FILTERED);
 	}
@@ -65,7 +65,7 @@ static void handle_sample(struct perf_event *event, struct perf_sample_data *dat
 		memperf_count_hardware_sample(NULL, event);
 		memperf_count(NULL, MEMPERF_COUNT_FILTERED);
 	}
-	memperf_handler_exit(now_ns);
+	memperf_handler_exit(entered_ns);
 }
 
 /* Never fails: that would keep the CPU offline. */

@@ -47,7 +47,7 @@ static u32 classes_from_source(const struct memperf_counter *counter, u64 data_s
 }
 
 static void record_sample(struct perf_event *event, const struct perf_sample_data *data,
-			  struct pt_regs *regs, u64 now_ns)
+			  struct pt_regs *regs)
 {
 	struct memperf_counter *counter = event->overflow_handler_context;
 	struct memperf_session *session = counter->session;
@@ -66,16 +66,16 @@ static void record_sample(struct perf_event *event, const struct perf_sample_dat
 	if (counter->source_classes && data->sample_flags & PERF_SAMPLE_DATA_SRC)
 		sample.classes |= classes_from_source(counter, data->data_src.val);
 	memperf_read_latency(data, &sample);
-	memperf_submit_hardware(session, image, sample, now_ns);
+	memperf_submit_hardware(session, image, sample);
 }
 
 static void handle_sample(struct perf_event *event, struct perf_sample_data *data,
 			  struct pt_regs *regs)
 {
-	u64 now_ns = memperf_handler_enter();
+	u64 entered_ns = memperf_handler_enter();
 
-	record_sample(event, data, regs, now_ns);
-	memperf_handler_exit(now_ns);
+	record_sample(event, data, regs);
+	memperf_handler_exit(entered_ns);
 }
 
 static int pebs_check(const struct memperf_event *event, struct netlink_ext_ack *extack)

@@ -64,12 +64,13 @@ void memperf_read_latency(const struct perf_sample_data *data, struct memperf_sa
 
 /* @image is the current task's. Interrupts must be off. */
 void memperf_submit(struct memperf_session *session, struct memperf_image *image,
-		    struct memperf_map_memo *memo, struct memperf_sample *sample, u64 now_ns)
+		    struct memperf_map_memo *memo, struct memperf_sample *sample)
 {
 	sample->image = &image->info;
 	if (session->beacon)
 		memperf_target_find_object(session->beacon, &image->info, memo, sample);
-	if (!memperf_queue_push(&session->queue, sample, now_ns)) {
+	/* Timed last: a fault that found its page mapped must sort after the one that mapped it. */
+	if (!memperf_queue_push(&session->queue, sample, local_clock())) {
 		memperf_count(session, MEMPERF_COUNT_DROPPED);
 		return;
 	}
@@ -80,10 +81,10 @@ void memperf_submit(struct memperf_session *session, struct memperf_image *image
 
 /* Hardware samples are far apart, so a memo of the last would only be one more cache miss. */
 void memperf_submit_hardware(struct memperf_session *session, struct memperf_image *image,
-			     struct memperf_sample sample, u64 now_ns)
+			     struct memperf_sample sample)
 {
 	struct memperf_map_memo memo = { 0 };
 
 	sample.tid = task_pid_nr_ns(current, session->pid_ns);
-	memperf_submit(session, image, &memo, &sample, now_ns);
+	memperf_submit(session, image, &memo, &sample);
 }

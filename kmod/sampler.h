@@ -75,8 +75,8 @@ bool memperf_read_hardware_sample(const struct perf_sample_data *data, struct pt
 				  struct memperf_sample *sample);
 void memperf_read_latency(const struct perf_sample_data *data, struct memperf_sample *sample);
 void memperf_submit(struct memperf_session *session, struct memperf_image *image,
-		    struct memperf_map_memo *memo, struct memperf_sample *sample, u64 now_ns);
+		    struct memperf_map_memo *memo, struct memperf_sample *sample);
 void memperf_submit_hardware(struct memperf_session *session, struct memperf_image *image,
-			     struct memperf_sample sample, u64 now_ns);
+			     struct memperf_sample sample);
 
 #endif

@@ -38,8 +38,11 @@ def boot(kernel: Kernel, possible_cpus: int = 2) -> Iterator[Guest]:
         shutil.copytree(modules, guest.shared, dirs_exist_ok=True)
         programs = shlex.join(str(BUILD / name) for name in PROGRAMS)
         # At its full rate, the recorder's timer leaves an emulated CPU no time for the program.
+        # The kernel patches its scheduler when the first perf event comes and the last goes, and
+        # QEMU can then run a stale int3 on the other CPU. So one event stays for good.
         guest.run(f"""echo 100 >/proc/sys/kernel/perf_event_max_sample_rate
                       mkdir bin; cp {programs} bin; chmod a+rx bin bin/*
+                      puppet count-faults pause >/dev/null 2>&1 &
                       cp -r shared/lib shared/*.ko .
                       echo +memory >/sys/fs/cgroup/cgroup.subtree_control
                       ./busybox dmesg -c >boot.log; modprobe -d /run memperf""")

@@ -118,9 +118,10 @@ class Guest:
 
     def command_line(self) -> list[str]:
         # A starved virtual CPU is no lock-up, and the stock kernels have only these checks.
+        # QEMU translates a library anew for each address that it is loaded at.
         arguments = ("console=ttyS0 quiet panic=-1 oops=panic mitigations=off no_timer_check "
                      "nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 log_buf_len=1M "
-                     f"rcupdate.rcu_expedited=1 possible_cpus={self.possible_cpus}")
+                     f"norandmaps rcupdate.rcu_expedited=1 possible_cpus={self.possible_cpus}")
         if self.kernel.name != "debug":
             arguments += " slub_debug=FZP,kmalloc-*,perf_event"
         shared = str(self.shared).replace(",", ",,")

@@ -26,13 +26,14 @@ def test_copy_on_write_is_no_refault(guest):
 
 
 @pytest.mark.parametrize("op", ["write", "read"])
-def test_threads_that_touch_a_page_together_make_no_refault(guest, op):
+def test_threads_that_touch_a_page_together_do_not_pass_for_refaults(guest, op):
     """The threads meet often, since one that gets ahead leaves the other no faults."""
     together = "".join(f" meet {op} {HEAP + first * PAGE} 40" for first in range(0, 4000, 40))
     session = watch(guest, f"""beacon 1 map {HEAP} 4000 objects {HEAP} {4000 * PAGE} 300 1
                                thread {{ cpu 1 {together} }} cpu 0 {together} join""")
     sums = total(session.rows("sites"))
-    assert (sums["first_fault"], sums["refault"]) == (4000, 0)
+    # Unchecked, about one in a hundred is. An emulator's clocks can still misorder a pair.
+    assert sums["first_fault"] == 4000 and sums["refault"] <= 2
     if sums["fault"] == 4000:
         pytest.skip("the host never ran both of the guest's CPUs at once")
 

@@ -9,11 +9,13 @@ PUPPET_SOURCES := $(wildcard tests/vm/puppet/*.c) user/record/module_client.c \
 
 .PHONY: test-vm vm-programs $(VM_TESTS) lint-kmod $(VM_KERNELS:%=lint-kmod-%)
 
+# Relocating libpfm4's tables would be most of the time of many tests.
 build/vm/puppet: $(PUPPET_SOURCES) $(wildcard tests/vm/*/*.h include/*/*.h) \
 		user/record/module_client.h user/record/pmu_events.h
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -Werror -pthread -Iinclude -Iuser \
-		-o $@ $(PUPPET_SOURCES) $$(pkg-config --cflags --libs libnl-genl-3.0) -lpfm
+		-o $@ $(PUPPET_SOURCES) $$(pkg-config --cflags --libs libnl-genl-3.0) \
+		-no-pie -l:libpfm.a
 
 vm-programs: build/vm/puppet programs
 

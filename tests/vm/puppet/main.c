@@ -6,6 +6,7 @@
  */
 #include <err.h>
 #include <grp.h>
+#include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -243,6 +245,16 @@ static void op_sh(void)
 		errx(1, "failed: %s", command);
 }
 
+/* On the puppet itself, until it exits. */
+static void op_count_faults(void)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.size = sizeof(attr),
+					.config = PERF_COUNT_SW_PAGE_FAULTS };
+
+	require(syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) >= 0, "perf_event_open");
+}
+
 static void op_whoami(void)
 {
 	printf("whoami %d %d %d\n", getpid(), gettid(), geteuid());
@@ -268,6 +280,7 @@ static const struct op process_ops[] = {
 	{ "whoami", op_whoami },
 	{ "dumpable", op_dumpable },
 	{ "real-user", op_real_user },
+	{ "count-faults", op_count_faults },
 	{ "await-exit", op_await_exit },
 	{},
 };
