@@ -226,6 +226,30 @@ TEST(the_agents_time_is_left_out)
 	assert_loses(profile, CAUSE_SLOW_CALLS, 0.5 / 0.8);
 }
 
+TEST(a_program_that_may_be_paced_from_outside_is_not_accused)
+{
+	struct profile frames = one_thread(
+		(struct stretch){ 0, 1000, .active = 0.5, .asleep = 0.5, .in_code = 0.25 });
+	struct profile phases = one_thread((struct stretch){ 3000, 4000, .asleep = 1 });
+
+	assert_int_equal(judge(&frames).doubt, DOUBT_TOO_WIDE);
+	act(&phases, 0, churn(0, 3000));
+	assert_loses(phases, CAUSE_SLOW_CALLS, 0.375);
+}
+
+TEST(zeroing_a_large_new_block_is_never_called_fine)
+{
+	struct profile profile = one_thread(churn(0, 1000));
+
+	profile.threads.rows->places[PLACE_ALLOCATOR_FAULT] = 500;
+	profile.threads.rows->places[PLACE_ALLOCATOR] = 0;
+	*profile.calls.rows = (struct call_row){ .kind = CALL_CALLOC,
+						 .size_class = SIZE_CLASS_HUGE,
+						 .count = 1,
+						 .inside_ns = 500 * MS };
+	assert_int_equal(judge(&profile).doubt, DOUBT_TOO_WIDE);
+}
+
 TEST(a_short_run_is_unknown)
 {
 	struct profile profile = one_thread(churn(0, 20));
@@ -292,6 +316,8 @@ int main(void)
 		cmocka_unit_test(workers_side_by_side_lose_their_share_once),
 		cmocka_unit_test(waiting_on_a_lock_costs_nothing_while_the_cpus_are_full),
 		cmocka_unit_test(the_agents_time_is_left_out),
+		cmocka_unit_test(a_program_that_may_be_paced_from_outside_is_not_accused),
+		cmocka_unit_test(zeroing_a_large_new_block_is_never_called_fine),
 		cmocka_unit_test(a_short_run_is_unknown),
 		cmocka_unit_test(calls_that_cannot_be_seen_are_never_fine),
 		cmocka_unit_test(the_loss_never_exceeds_the_time_inside_calls),

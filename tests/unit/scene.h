@@ -35,9 +35,8 @@ static inline struct profile new_scene(int wall_ms)
 		 .line_transfer_ns = 60, .fault_ns = 2000, .release_ns = 200,
 		 .zero_ns_per_byte = 0.05, .copy_ns_per_byte = 0.1,
 		 .dense_ns = { 1.5, 4, 4, 6, 60, 100, 130 },
-		 .sparse_ns = { 1.5, 1.5, 1.5, 3, 6, 20, 45 }, .stream_ns = 8, .store_ns = 1.5,
-		 .shared_store_ns = 2.25, .atomic_ns = 6, .shared_atomic_ns = 30, .l1_sets = 64,
-		 .l1_ways = 8);
+		 .sparse_ns = { 1.5, 1.5, 1.5, 3, 6, 20, 45 }, .stream_ns = 8,
+		 .alone_ns = { 2, 1.5, 6 }, .shared_ns = { 2, 3, 30 }, .l1_sets = 64, .l1_ways = 8);
 	push_row(&profile.processes, .pid = PID, .parent = NONE, .name = "app",
 		 .allocator = "glibc", .probed = 1, .peak_resident_bytes = 64 << 20,
 		 .peak_live_bytes = 16 << 20);

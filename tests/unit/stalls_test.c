@@ -136,6 +136,18 @@ TEST(nor_one_that_threads_use_in_turn)
 	assert_shares(profile, SHARING_NONE);
 }
 
+TEST(sharing_that_costs_this_machine_nothing_is_not_lost)
+{
+	struct profile profile = counters();
+	struct judgement result;
+
+	for_each_row(row, &profile.accesses)
+		row->locked = 0;
+	result = judge(&profile);
+	assert_int_equal(result.nr_lines[SHARING_ACTIVE], 1);
+	assert_int_equal(result.verdict, VERDICT_FINE);
+}
+
 TEST(hardware_samples_classify_a_line_but_give_no_time)
 {
 	struct profile profile = counters();
@@ -200,6 +212,15 @@ TEST(a_walk_in_order_over_scattered_objects_is_lost)
 TEST(but_not_over_adjacent_ones)
 {
 	assert_fine(with_twins(walk(500000, 64, 48), 64, 1));
+}
+
+TEST(nor_by_strides_over_pages_that_were_filled_in_order)
+{
+	struct profile profile = with_twins(walk(500000, 64, 48), 4096, 1);
+
+	for_each_row(row, &profile.accesses)
+		row->nr_pairs = row->nr_ordered_pairs = 63;
+	assert_fine(profile);
 }
 
 TEST(nor_in_shuffled_order)
@@ -275,9 +296,11 @@ int main(void)
 		cmocka_unit_test(a_line_that_is_only_read_is_not_contended),
 		cmocka_unit_test(nor_is_one_on_a_single_cpu),
 		cmocka_unit_test(nor_one_that_threads_use_in_turn),
+		cmocka_unit_test(sharing_that_costs_this_machine_nothing_is_not_lost),
 		cmocka_unit_test(hardware_samples_classify_a_line_but_give_no_time),
 		cmocka_unit_test(a_walk_in_order_over_scattered_objects_is_lost),
 		cmocka_unit_test(but_not_over_adjacent_ones),
+		cmocka_unit_test(nor_by_strides_over_pages_that_were_filled_in_order),
 		cmocka_unit_test(nor_in_shuffled_order),
 		cmocka_unit_test(nor_if_they_all_fit_in_the_cache),
 		cmocka_unit_test(one_hot_object_a_page_among_cold_ones_is_tlb),

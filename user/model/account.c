@@ -11,7 +11,7 @@
 /* The calibrated cost of a fault counts as this many timer samples of it. */
 #define CALIBRATION_WEIGHT 4
 /* A thread that slept in this share of its time inside calls was contending for a lock. */
-#define CONTENDED_SHARE 0.02
+#define SLEPT_ON_LOCK_SHARE 0.02
 /* A real heap's pages cost up to this many times the calibration's to release. */
 #define RELEASE_SPREAD 2
 
@@ -76,6 +76,7 @@ static void split_by_polls(const struct estimate *estimate, struct account *thre
 	double awake_ns =
 		fmax(0, (double)thread->total.inside_ns -
 				(double)thread->total.lock_ns * BY_SCENARIO(estimate, 1.2, 1, 1));
+	/* Beside the timer, that has measured from a tenth to most of the agent's own time. */
 	double entry_ns = fmin(awake_ns / 2, (double)thread->total.agent_ns *
 						     BY_SCENARIO(estimate, 0.7, 0.35, 0.1));
 	double inside_ns = (awake_ns - entry_ns) * thread->on_cpu;
@@ -106,8 +107,8 @@ static void split_by_user_samples(const struct estimate *estimate, struct accoun
 	double polled_ns = thread->code_ns + thread->agent_code_ns;
 	double release_ns = faults * estimate->costs->release_ns * RELEASE_SPREAD;
 	double polled_agent_ns = thread->agent_code_ns;
-	bool contended =
-		(double)thread->total.lock_ns > CONTENDED_SHARE * (double)thread->total.inside_ns;
+	bool contended = (double)thread->total.lock_ns >
+			 SLEPT_ON_LOCK_SHARE * (double)thread->total.inside_ns;
 	double kernel_ns;
 
 	split_by_samples(estimate, thread);

@@ -65,7 +65,10 @@ double baseline_ns(const struct estimate *estimate, const struct call_row *calls
 	const struct account *thread = &estimate->threads.rows[calls->thread];
 	double observed_ns = (double)calls->inside_ns * thread->on_cpu;
 
-	/* Bytes that were never zeroed or copied, thanks to new pages, excuse no other call. */
+	/*
+	 * Good allocators differ by up to twice. Bytes that were never zeroed or copied,
+	 * thanks to new pages, excuse no other call.
+	 */
 	return finding_ns(estimate, calls) * coldness(estimate, thread) *
 		       BY_SCENARIO(estimate, 2, 1, 0.6) +
 	       transfer_ns(estimate, calls) +

@@ -60,7 +60,10 @@ void find_cache_conflict(const struct estimate *estimate, struct process_account
 		share = fmax(share, ratio(LINE_BYTES, (double)size));
 		if (size == NONE || share > CROWDED_SHARE || asked_for_alignment(process, size))
 			continue;
-		piled = spread = footprint_of(estimate, alike);
+		spread = footprint_of(estimate, alike);
+		/* Lines that were not sampled may leave no room for the spread ones. */
+		spread.lines *= BY_SCENARIO(estimate, 4, 1, 1);
+		piled = spread;
 		piled.lines = clamp(spread.lines / share, spread.lines,
 				    fmax(spread.lines, (double)HASHED_FROM_BYTES / LINE_BYTES));
 		/* These take more of the cache than their number says. */

@@ -13,6 +13,8 @@
 #define PACED_SHARE 0.1
 /* Threads within this share of the busiest are equally likely to set the pace. */
 #define PACE_SETTING_SHARE 0.9
+/* Frames and requests come round in less than this. A longer pause is a phase of its own. */
+#define PACING_MEMORY_NS (250.0 * NSEC_PER_MSEC)
 
 struct runner {
 	double lead_ns;
@@ -27,6 +29,9 @@ struct replay {
 	struct runner *runners;
 	double saved_ns; /* by the busy threads, so far */
 	double gain_ns;
+	double recent_ns;    /* the part of @saved_ns that a wait may yet swallow */
+	double idle_left_ns; /* of the run, by CPU time: threads that end between polls look like
+				idling */
 };
 
 struct span {
@@ -112,6 +117,26 @@ static double interval_saving_ns(const struct replay *replay, const struct span 
 	return fmax(shared_ns, ratio(pace_ns, nr_pacers));
 }
 
+/*
+ * A program that works and idles by turns may be paced from outside, by a clock
+ * or by its input. Finishing early would then only make it wait longer.
+ */
+static double kept_ns(struct replay *replay, const struct span *span, double saving_ns)
+{
+	double idle_ns = span->length_ns, swallowed_ns;
+
+	if (replay->estimate->scenario != SCENARIO_LOW)
+		return saving_ns;
+	for_each_row(slice, span)
+		idle_ns -= (double)slice->share_ns + (double)slice->disk_ns;
+	replay->recent_ns =
+		replay->recent_ns * exp(-span->length_ns / PACING_MEMORY_NS) + saving_ns;
+	swallowed_ns = fmax(0, fmin(fmin(idle_ns, replay->idle_left_ns), replay->recent_ns));
+	replay->recent_ns -= swallowed_ns;
+	replay->idle_left_ns -= swallowed_ns;
+	return saving_ns - swallowed_ns;
+}
+
 static void advance_runners(struct replay *replay, const struct span *span)
 {
 	for (size_t i = 0; i < replay->estimate->threads.nr; i++)
@@ -175,7 +200,7 @@ static void replay_interval(struct replay *replay, const struct span *span)
 	double before_ns = replay->gain_ns;
 
 	advance_runners(replay, span);
-	replay->saved_ns += interval_saving_ns(replay, span);
+	replay->saved_ns += kept_ns(replay, span, interval_saving_ns(replay, span));
 	replay->gain_ns = replay->saved_ns;
 	for (size_t i = 0; i < replay->estimate->threads.nr; i++)
 		if (replay->roles[i].binds)
@@ -218,6 +243,11 @@ static double gain_ns(struct estimate *estimate, bool without_excess)
 	size_t next = 0;
 	double bound_ns;
 
+	replay.idle_left_ns = (double)profile->run.rows->wall_ns;
+	for_each_row(thread, &estimate->threads)
+		replay.idle_left_ns -= or_zero(thread->row->cpu_ns) -
+				       (double)thread->total.active_ns * thread->on_cpu +
+				       (double)thread->total.share_ns;
 	for (size_t id = 0; id < profile->intervals.nr && profile->slices.nr; id++) {
 		int64_t end_ns = profile->intervals.rows[id].end_ns;
 		struct span span = { &profile->slices.rows[next], 0, (double)(end_ns - start_ns) };

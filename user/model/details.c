@@ -70,7 +70,7 @@ static void list_threads(const struct estimate *estimate, struct findings *findi
 					  NONE,
 			 .busy_ns = busy_ns(&thread->total),
 			 .inside_ns = (double)thread->total.inside_ns,
-			 .excess_ns = fmax(0, total_excess_ns(thread)),
+			 .excess_ns = clamp(total_excess_ns(thread), 0, busy_ns(&thread->total)),
 			 .lost = findings->lost.mid * ratio(thread->critical_ns, critical_ns));
 	sort_rows(&findings->threads, guiltier_threads_first);
 }

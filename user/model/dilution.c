@@ -56,6 +56,7 @@ static void judge_size(const struct estimate *estimate, const struct process_acc
 						  size / fmax(size, (double)row->twin_distance)) :
 					 ratio(cache_gain_ns + tlb_gain_ns, load_ns(estimate, now));
 
+		/* The curves are for dependent loads, and independent ones overlap. */
 		if (on_heap(stall))
 			blame(stall, tlb_gain_ns > cache_gain_ns ? CAUSE_TLB : CAUSE_CACHE_LOCALITY,
 			      gain * coldness * BY_SCENARIO(estimate, 0.5, 1, 1.25));

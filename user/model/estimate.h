@@ -99,6 +99,10 @@ struct estimate {
 	TABLE_OF(struct line_finding) lines;
 };
 
+/*
+ * The middle value is the best guess, and the outer ones bound what has been seen
+ * across allocators and machines. The comment at each use says what is uncertain.
+ */
 #define BY_SCENARIO(estimate, low, mid, high) \
 	((const double[NR_SCENARIOS]){ low, mid, high }[(estimate)->scenario])
 

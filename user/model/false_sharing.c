@@ -51,6 +51,7 @@ static void join(struct party *party, const struct access_row *row)
 {
 	if (!party)
 		return;
+	party->has_several_addresses |= row->address != party->row->address;
 	party->read_bytes |= row->read_bytes;
 	party->written_bytes |= row->written_bytes;
 	party->nr_samples = saturating_add(party->nr_samples, row->nr_samples ?: 1);
@@ -118,34 +119,51 @@ static enum sharing classify(const struct estimate *estimate, const struct line_
 	return worst;
 }
 
-static uint64_t used_bytes(const struct line_finding *line, int64_t thread, bool written)
-{
-	uint64_t mask = 0;
+/* What one thread does on a line, and how much of the time another is running there too. */
+struct use {
+	bool reads, writes, has_several_addresses;
+	double company;
+};
 
-	for (int i = 0; i < line->nr_parties; i++)
-		if (line->parties[i].row->thread == thread)
-			mask |= written ? line->parties[i].written_bytes :
-					  line->parties[i].read_bytes;
-	return mask;
+static struct use use_of(const struct estimate *estimate, const struct line_finding *line,
+			 int64_t thread)
+{
+	struct use use = { 0 };
+
+	for (int i = 0; i < line->nr_parties; i++) {
+		const struct party *party = &line->parties[i];
+
+		if (party->row->thread != thread) {
+			use.company += estimate->threads.rows[party->row->thread].on_cpu;
+			continue;
+		}
+		use.reads |= !!party->read_bytes;
+		use.writes |= !!party->written_bytes;
+		use.has_several_addresses |= party->has_several_addresses;
+	}
+	use.company = fmin(1, use.company);
+	return use;
 }
 
 /* The share of a sample's time that it would save with the line to itself. */
 static double avoidable(const struct estimate *estimate, const struct line_finding *line,
 			const struct access_row *row)
 {
-	const struct calibration_row *costs = estimate->costs;
-	double slowdown;
+	struct use use = use_of(estimate, line, row->thread);
+	/* The store buffer hides part of the wait from a thread that writes, and none from a
+	 * reader. */
+	enum increment like = row->locked || !use.writes ? INCREMENT_LOCKED :
+			      use.has_several_addresses	 ? INCREMENT_TWO :
+							   INCREMENT_ONE;
+	double extra = fmax(
+		0, ratio(estimate->costs->shared_ns[like], estimate->costs->alone_ns[like]) - 1);
 
-	/* The store buffer hides part of the wait from a thread that writes, and all if it never
-	 * reads. */
-	if (row->locked || !used_bytes(line, row->thread, true))
-		slowdown = ratio(costs->shared_atomic_ns, costs->atomic_ns);
-	else if (used_bytes(line, row->thread, false) || estimate->scenario == SCENARIO_HIGH)
-		slowdown = ratio(costs->shared_store_ns, costs->store_ns);
-	else
-		slowdown = 1;
+	/* It may hide all from one that never reads. */
+	if (!use.reads && !use.has_several_addresses)
+		extra *= BY_SCENARIO(estimate, 0, 0.5, 1);
 	/* Lines move several times faster between some cores than between others. */
-	return 1 - 1 / (1 + fmax(0, slowdown - 1) * BY_SCENARIO(estimate, 0.3, 1, 3));
+	extra *= BY_SCENARIO(estimate, 0.3, 1, 3);
+	return use.company * extra / (1 + extra);
 }
 
 static bool is_concurrent(struct stalls line, const struct stall *stall, int step)
@@ -159,7 +177,7 @@ static bool is_concurrent(struct stalls line, const struct stall *stall, int ste
 			    CONCURRENT_PERIODS * row->ns ||
 		    labs(i - (stall - line.rows)) > CONCURRENT_PERIODS)
 			break;
-		if (other->thread != row->thread && other->cpu != NONE)
+		if (other->thread != row->thread && other->cpu != NONE && other->cpu != row->cpu)
 			return true;
 	}
 	return false;
@@ -204,7 +222,7 @@ void find_false_sharing(struct estimate *estimate, struct process_account *proce
 
 const char *false_sharing_gap(const struct estimate *estimate)
 {
-	if (estimate->lines.nr && !estimate->costs->shared_atomic_ns)
+	if (estimate->lines.nr && !estimate->costs->shared_ns[INCREMENT_LOCKED])
 		return "no second CPU was free when memperf calibrated; try again in ten minutes";
 	return NULL;
 }

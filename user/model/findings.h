@@ -81,6 +81,7 @@ enum sharing {
 struct party {
 	const struct access_row *row; /* the first */
 	uint64_t read_bytes, written_bytes;
+	bool has_several_addresses;
 	int64_t nr_samples;
 	int64_t events[NR_EVENTS];
 	struct code code, allocated_at;

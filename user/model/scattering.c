@@ -9,6 +9,8 @@
 
 /* That a companion's stamp is within one of the object's by luck. */
 #define CHANCE_TWIN (3.0 / MEMPERF_NR_STAMPS)
+/* A page that was filled in order has few breaks in its stamps. */
+#define IN_ORDER_SHARE 0.9
 /* Prefetchers follow strides up to about this. */
 #define PREFETCHED_BYTES 2048
 
@@ -20,6 +22,10 @@
 
 static double farness(const struct estimate *estimate, const struct access_row *row)
 {
+	/* The allocator put each block next to the last: it is the program that strides. */
+	if (row->nr_pairs &&
+	    (double)row->nr_ordered_pairs >= IN_ORDER_SHARE * (double)row->nr_pairs)
+		return 0;
 	if (row->twin_distance > PREFETCHED_BYTES)
 		return FAR_WEIGHT(estimate);
 	/* A short hop may be a regular stride, or not. */

@@ -164,6 +164,22 @@ static int by_process(const void *a, const void *b)
 				((const struct stall *)b)->process);
 }
 
+/* Moves them to the front. Only they are spread evenly over time. */
+static struct stalls timer_samples_of(struct stalls all)
+{
+	struct stalls timed = { all.rows, 0 };
+
+	for_each_row(stall, &all) {
+		struct stall moved = *stall;
+
+		if (stall->row->cpu == NONE)
+			continue;
+		*stall = all.rows[timed.nr];
+		all.rows[timed.nr++] = moved;
+	}
+	return timed;
+}
+
 void find_stalls(struct estimate *estimate)
 {
 	struct stalls rest;
@@ -184,16 +200,7 @@ void find_stalls(struct estimate *estimate)
 			continue;
 		process->stalls = own;
 		find_false_sharing(estimate, process);
-		/* Only the timer's samples are spread evenly over time. */
-		process->stalls.nr = 0;
-		for_each_row(stall, &own) {
-			struct stall moved = *stall;
-
-			if (stall->row->cpu == NONE)
-				continue;
-			*stall = own.rows[process->stalls.nr];
-			own.rows[process->stalls.nr++] = moved;
-		}
+		process->stalls = timer_samples_of(own);
 		discount_hits(estimate, process);
 		find_cache_conflict(estimate, process);
 		find_scattering(estimate, process);

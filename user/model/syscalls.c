@@ -8,6 +8,7 @@ static double unavoidable_ns(const struct estimate *estimate, const struct proce
 	double first_touches = fmax(0, process->faults - process->refaults);
 	double peak_pages = or_zero(process->row->peak_resident_bytes) / PAGE_BYTES;
 
+	/* Releasing scattered pages costs up to twice what a run of them does. */
 	return fmin(first_touches, peak_pages) * estimate->costs->release_ns *
 	       BY_SCENARIO(estimate, 2, 1, 0.5);
 }

@@ -7,6 +7,8 @@
 
 /* The interface's line between "fine" and "slowed". */
 #define SLOWED_FROM 0.05
+/* A range that starts lower is printed as starting at 0%. */
+#define CLEAR_OF_ZERO 0.01
 /* Shorter runs are mostly start-up, and give too few polls to tell 5% from none. */
 #define MIN_WALL_NS (50 * NSEC_PER_MSEC)
 /* "Fine" would mislead if the loss could be this large. */
@@ -184,7 +186,7 @@ static enum doubt find_doubt(const struct findings *findings)
 		return DOUBT_UNSEEN;
 	if (!findings->has_estimate)
 		return DOUBT_TOO_SHORT;
-	if (lost->mid >= SLOWED_FROM && lost->low > 0)
+	if (lost->mid >= SLOWED_FROM && lost->low >= CLEAR_OF_ZERO)
 		return DOUBT_NONE;
 	if (!findings->has_calls || findings->unseen_share >= MAX_UNSEEN_SHARE)
 		return DOUBT_UNSEEN;

@@ -49,6 +49,14 @@ struct run_row {
 #define NR_SPANS 7
 #define SPAN_BYTES(span) (16384UL << 2 * (span))
 
+/* Of one counter, of two at random, and locked. */
+enum increment {
+	INCREMENT_ONE,
+	INCREMENT_TWO,
+	INCREMENT_LOCKED,
+	NR_INCREMENTS
+};
+
 /* What things cost on the machine, in nanoseconds. */
 struct calibration_row {
 	double call_ns;		 /* served from a thread's own free list */
@@ -62,9 +70,9 @@ struct calibration_row {
 	double dense_ns[NR_SPANS];  /* a load that depends on the last, at random over all lines */
 	double sparse_ns[NR_SPANS]; /* the same, over one line of each page */
 	double stream_ns;	    /* the same, over the largest span in order */
-	double store_ns,
-		shared_store_ns; /* an increment: alone, and with another core on the line */
-	double atomic_ns, shared_atomic_ns;
+	/* An increment, alone and with another core on its line; the second is 0 if not measured.
+	 */
+	double alone_ns[NR_INCREMENTS], shared_ns[NR_INCREMENTS];
 	double l1_sets, l1_ways;
 };
 
@@ -279,6 +287,8 @@ struct access_row {
 
 	/* For a small object: the live bytes of its page, by size. */
 	int64_t like_bytes, unlike_bytes;
+	/* Adjacent objects in that page, and those of them that were allocated together. */
+	int64_t nr_pairs, nr_ordered_pairs;
 	/* Objects from the same call that are used with it, and the nearest allocated with it. */
 	int64_t nr_companions;
 	int64_t twin_distance;

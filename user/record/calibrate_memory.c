@@ -70,10 +70,9 @@ void calibrate_loads(char *arena, struct calibration_row *costs)
 		ways > 0 && size > 0 ? (double)size / (double)ways / LINE_BYTES : USUAL_L1_SETS;
 }
 
+/* The first games are the increments. */
 enum game {
-	GAME_BOUNCE,
-	GAME_STORE,
-	GAME_ATOMIC,
+	GAME_BOUNCE = NR_INCREMENTS,
 	GAME_OVER
 };
 enum ball {
@@ -89,25 +88,25 @@ struct court {
 	int64_t deadline_ns; /* 0: there is no partner */
 };
 
-/* One counter alone would be bound by its own latency, which hides the sharing. */
-static void increment(long counters[static 2], enum game game, int nr)
+static void increment(long counters[static 2], int game, int nr)
 {
 	uint64_t random = nr;
 
-	while (nr--) {
+	while (game == INCREMENT_ONE && nr--)
+		WRITE_ONCE(*counters, READ_ONCE(*counters) + 1);
+	while (game == INCREMENT_LOCKED && nr--)
+		__atomic_add_fetch(counters, 1, __ATOMIC_RELAXED);
+	while (game == INCREMENT_TWO && nr--) {
 		long *counter = &counters[next_random(&random) >> 31];
 
-		if (game == GAME_ATOMIC)
-			__atomic_add_fetch(counter, 1, __ATOMIC_RELAXED);
-		else
-			WRITE_ONCE(*counter, READ_ONCE(*counter) + 1);
+		WRITE_ONCE(*counter, READ_ONCE(*counter) + 1);
 	}
 }
 
 static void *partner(void *arg)
 {
 	struct court *court = arg;
-	enum game game;
+	int game;
 
 	while ((game = READ_ONCE(court->game)) != GAME_OVER) {
 		if (game != GAME_BOUNCE)
@@ -137,7 +136,7 @@ static long partners_count(const struct court *court)
 	return READ_ONCE(court->partners[0]) + READ_ONCE(court->partners[1]);
 }
 
-static double increment_ns(struct court *court, enum game game)
+static double increment_ns(struct court *court, int game)
 {
 	long partners = partners_count(court);
 	int64_t start_ns = monotonic_ns();
@@ -149,7 +148,7 @@ static double increment_ns(struct court *court, enum game game)
 }
 
 /* 0 if no trial had the partner running beside it. */
-static double play(struct court *court, enum game game)
+static double play(struct court *court, int game)
 {
 	double costs[NR_GAMES];
 	size_t nr = 0;
@@ -186,17 +185,16 @@ void calibrate_sharing(struct calibration_row *costs)
 	struct court court = { 0 };
 	pthread_t thread;
 
-	costs->store_ns = play(&court, GAME_STORE);
-	costs->atomic_ns = play(&court, GAME_ATOMIC);
-	costs->line_transfer_ns = costs->shared_store_ns = costs->shared_atomic_ns = 0;
+	for (int game = 0; game < NR_INCREMENTS; game++)
+		costs->alone_ns[game] = play(&court, game);
 
 	court.game = GAME_BOUNCE;
 	court.deadline_ns = monotonic_ns() + PARTNER_TIME_LIMIT_NS;
 	if (!start_partner(&thread, &court))
 		return;
 	costs->line_transfer_ns = play(&court, GAME_BOUNCE);
-	costs->shared_store_ns = play(&court, GAME_STORE);
-	costs->shared_atomic_ns = play(&court, GAME_ATOMIC);
+	for (int game = 0; game < NR_INCREMENTS; game++)
+		costs->shared_ns[game] = play(&court, game);
 	WRITE_ONCE(court.game, GAME_OVER);
 	pthread_join(thread, NULL);
 }

@@ -104,7 +104,7 @@ struct calibration_row calibration_get(void)
 		mkdir(cache, 0700);
 		mkdir(directory, 0700);
 		store(path, &calibration,
-		      away_ns > DISTURBED_NS || !calibration.shared_atomic_ns ?
+		      away_ns > DISTURBED_NS || !calibration.shared_ns[INCREMENT_LOCKED] ?
 			      DISTURBED_LIFETIME_S :
 			      LIFETIME_S);
 	}

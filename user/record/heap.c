@@ -45,9 +45,10 @@ struct memperf_map heap_of(struct process *process)
 				     &process->map_memo };
 }
 
-static void add_object(const struct memperf_map *map, uint64_t start, uint16_t entry,
+static void add_object(const struct memperf_map *map, uint64_t start, const uint16_t *entries,
 		       struct heap_window *window)
 {
+	uint16_t entry = entries[0];
 	struct memperf_object *object = &window->objects[window->nr];
 
 	window->ever_used |= entry != MEMPERF_ENTRY_UNUSED;
@@ -55,12 +56,12 @@ static void add_object(const struct memperf_map *map, uint64_t start, uint16_t e
 		return;
 	memperf_map_describe(map, start, entry, object);
 	if (object->size || memperf_find_large(map, start, object))
-		window->nr++;
+		window->stamps[window->nr++] = stamp_of(map->target, object, entries[1]);
 }
 
 void heap_read_window(struct process *process, uint64_t start, struct heap_window *window)
 {
-	uint16_t even[WINDOW_ENTRIES], odd[WINDOW_ENTRIES] = { 0 };
+	uint16_t even[WINDOW_ENTRIES + 1] = { 0 }, odd[WINDOW_ENTRIES + 1] = { 0 };
 	struct memperf_map map = heap_of(process);
 
 	window->nr = 0;
@@ -71,7 +72,7 @@ void heap_read_window(struct process *process, uint64_t start, struct heap_windo
 	if (process->image.unstamped_bytes)
 		memperf_map_entries(&map, start + 8, odd, WINDOW_ENTRIES);
 	for (size_t i = 0; i < WINDOW_ENTRIES; i++) {
-		add_object(&map, start + (i << MEMPERF_ENTRY_SHIFT), even[i], window);
-		add_object(&map, start + (i << MEMPERF_ENTRY_SHIFT) + 8, odd[i], window);
+		add_object(&map, start + (i << MEMPERF_ENTRY_SHIFT), &even[i], window);
+		add_object(&map, start + (i << MEMPERF_ENTRY_SHIFT) + 8, &odd[i], window);
 	}
 }

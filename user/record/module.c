@@ -7,6 +7,8 @@
 /* Bounds the profile's size. A full table keeps its hotter half. */
 #define MAX_REGIONS 8192
 #define MAX_LINES 4096
+/* Holds any frame's row. */
+#define FRAME_BITS 17
 
 struct module_source {
 	struct module_client client;
@@ -63,9 +65,11 @@ static struct process *process_of(const struct module_source *module, struct mem
 static int64_t region_key(const struct region_row *region)
 {
 	uint64_t frame = region->kind == REGION_PAGE ? 0 : region->frame + 1;
+	uint64_t key = region->size;
 
-	return (int64_t)(region->kind | region->process << 2 | frame << 12 |
-			 (uint64_t)region->size << 29);
+	key = key * (MAX_PROCESS_ROWS + 2) + region->process;
+	key = key * NR_REGION_KINDS + region->kind;
+	return (int64_t)(key << FRAME_BITS | frame);
 }
 
 static void keep_hotter_half(struct module_source *module, struct profile *profile)

@@ -15,7 +15,6 @@
 #define HEADER_ENTRIES 3
 /* Bounds the reads for one sample. */
 #define MAX_VISITS 24
-#define NO_STAMP 0
 
 struct relative {
 	struct memperf_object object;
@@ -44,11 +43,8 @@ static bool find_relative(const struct search *search, uint64_t pointer, struct 
 			continue;
 		memperf_map_describe(&search->map, first + ((uint64_t)i << MEMPERF_ENTRY_SHIFT),
 				     entries[i], &found->object);
-		found->stamp = found->object.size > search->process->image.unstamped_bytes &&
-					       memperf_is_stamp(entries[i + 1]) ?
-				       entries[i + 1] :
-				       NO_STAMP;
-		return memperf_object_holds(&found->object, pointer) && found->stamp != NO_STAMP;
+		found->stamp = stamp_of(search->process, &found->object, entries[i + 1]);
+		return memperf_object_holds(&found->object, pointer) && found->stamp;
 	}
 	return false;
 }
@@ -124,6 +120,21 @@ static void add_neighbour(const struct memperf_object *self, const struct memper
 	*(like ? &row->like_bytes : &row->unlike_bytes) += (int64_t)(end - start);
 }
 
+static void count_pairs(const struct heap_window *window, struct access_row *row)
+{
+	struct relative last = { 0 };
+
+	for (size_t i = 0; i < window->nr; i++) {
+		struct relative next = { window->objects[i], window->stamps[i] };
+
+		if (!next.stamp)
+			continue;
+		row->nr_pairs += !!last.stamp;
+		row->nr_ordered_pairs += last.stamp && born_together(&last, &next);
+		last = next;
+	}
+}
+
 /* Within its own page, which an allocator with size classes gives to one size. */
 static void measure_neighbours(struct process *process, const struct memperf_object *self,
 			       struct access_row *row)
@@ -140,6 +151,7 @@ static void measure_neighbours(struct process *process, const struct memperf_obj
 		add_neighbour(self, &first, page, row);
 	for (size_t i = 0; i < window.nr; i++)
 		add_neighbour(self, &window.objects[i], page, row);
+	count_pairs(&window, row);
 }
 
 void observe_placement(struct process *process, const struct memperf_object *object,

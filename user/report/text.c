@@ -16,6 +16,9 @@
 #define MAX_SHOWN_CALLERS 2
 /* Of the run: a site below this is not worth anyone's time. */
 #define MIN_SHOWN_LOSS 0.01
+/* "FINE: 5%" would contradict the rule. */
+#define ROUNDS_TO_FINE 0.044
+#define MIN_SHOWN_DOUBT 0.1
 #define MIN_SHOWN_UNSEEN 0.02
 
 static void put_command(const struct terminal *terminal, const struct profile *profile)
@@ -96,8 +99,8 @@ static char *verdict_sentence(const struct findings *findings)
 			ceil(100 * lost->high), lost->mid < 0.2 ? 2 : 1, 1 / (1 - lost->mid));
 	return xasprintf("FINE%s: %s costs this run %s of its time (%.0f-%.0f%%).",
 			 findings->not_measured.nr ? " for the causes measured" : "",
-			 findings->allocator, percent(lost->mid).text, floor(100 * lost->low),
-			 ceil(100 * lost->high));
+			 findings->allocator, percent(fmin(lost->mid, ROUNDS_TO_FINE)).text,
+			 floor(100 * lost->low), ceil(100 * lost->high));
 }
 
 static void put_verdict(const struct terminal *terminal, const struct findings *findings)
@@ -125,7 +128,7 @@ static void put_causes(const struct terminal *terminal, const struct findings *f
 		const struct range *lost = &cause->lost;
 		char range[16];
 
-		if (lost->mid < MIN_SHOWN_LOSS) {
+		if (lost->mid < MIN_SHOWN_LOSS && lost->high < MIN_SHOWN_DOUBT) {
 			minor = reconcat(minor, minor ?: "under 1%: ", minor ? ", " : "",
 					 cause_words[cause->id].id, NULL);
 			continue;

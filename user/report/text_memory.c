@@ -7,6 +7,7 @@
 #define MAX_SHOWN_REGIONS 5
 /* Of the run: with less time stalled, the table would be a few samples. */
 #define MIN_SHOWN_STALLS 0.02
+#define NEAR_PEAK 0.8
 
 static void put_stalls(const struct terminal *terminal, const struct findings *findings)
 {
@@ -134,7 +135,11 @@ static void put_census(const struct terminal *terminal, const struct process_row
 	};
 
 	put(terminal, PLAIN, "\n");
-	put(terminal, BOLD, "Memory near its peak");
+	put(terminal, BOLD, "%s",
+	    (double)census_resident_bytes(process) + (double)process->census[MEMORY_AGENT] <
+			    NEAR_PEAK * (double)process->peak_resident_bytes ?
+		    "Memory before its peak, which passed too quickly" :
+		    "Memory near its peak");
 	put(terminal, DIM, " (%s resident in %s)\n", bytes(census_resident_bytes(process)).text,
 	    process->name);
 	for (int use = 0; use < MEMORY_AGENT; use++)
