@@ -7,6 +7,7 @@
 
 #include "record/census.h"
 #include "record/heap.h"
+#include "record/procfs.h"
 
 /* A share is then right to about three points. */
 #define NR_SAMPLED_PAGES 256
@@ -158,6 +159,7 @@ static void take_census(struct tasks *tasks, struct process *process)
 		return;
 	count_leaves(&census);
 	close(census.pagemap);
+	procfs_read_memory(tasks, process);
 	/* If it has ended meanwhile, or may not be read, all of it looked empty. */
 	if (read_process(process->pid, &probe, process->image.code_start, sizeof(probe)))
 		store(&census, process_row(tasks, process), process->resident_bytes);

@@ -44,6 +44,6 @@ int main(int argc, char **argv)
 	}
 	memset(own, 1, OWN_BYTES);
 	/* Long enough for a starved recorder to take its census. */
-	usleep(700000);
+	sleep(2);
 	return 0;
 }
