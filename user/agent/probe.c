@@ -79,6 +79,11 @@ static size_t nr_pages(const struct object *object)
 	return page_ceil(object->start + object->size) - first_page(object);
 }
 
+static size_t nr_windows(const struct object *object)
+{
+	return (nr_pages(object) - 1) / PROBE_WINDOW_PAGES + 1;
+}
+
 /* How many of the block's pages in one window are not resident; -1 if that cannot be told. */
 static long count_absent(struct thread *thread, const struct object *object, size_t window)
 {
@@ -106,7 +111,8 @@ static long count_absent(struct thread *thread, const struct object *object, siz
 /* A probe that stands for many allocations may have met the only one that faulted. */
 static void note_variance(struct slot *slot, double weight, double pages)
 {
-	if (weight > 1)
+	/* A block longer than the period is always probed, whatever its weight. */
+	if (weight > 2)
 		slot->probes.variance += weight * (weight - 1) * pages * pages;
 }
 
@@ -119,9 +125,8 @@ static void blame_context(const struct object *object, double pages)
 /* Looks at one window of a large block and leaves a note for its free. */
 static long probe_large(struct thread *thread, double weight, const struct object *object)
 {
-	size_t nr_windows = (nr_pages(object) - 1) / PROBE_WINDOW_PAGES + 1;
 	struct probe_note *note = map_note(object->start);
-	size_t window = next_random(&thread->random) % nr_windows;
+	size_t window = next_random(&thread->random) % nr_windows(object);
 	long nr_absent;
 
 	if (!note || window > UINT16_MAX)
@@ -129,7 +134,8 @@ static long probe_large(struct thread *thread, double weight, const struct objec
 	nr_absent = count_absent(thread, object, window);
 	if (nr_absent <= 0)
 		return 0;
-	*note = (struct probe_note){ (float)(weight * (double)nr_windows), window, nr_absent };
+	*note = (struct probe_note){ (float)(weight * (double)nr_windows(object)), window,
+				     nr_absent };
 	own_slot->probes.pending_pages += note->weight * (double)nr_absent;
 	return nr_absent;
 }
@@ -168,7 +174,8 @@ void probe_freeing(struct thread *thread, const struct object *object)
 		double pages = note->weight * (double)(note->nr_absent - nr_absent);
 
 		own_slot->probes.touched_pages += pages;
-		note_variance(own_slot, note->weight, (double)(note->nr_absent - nr_absent));
+		note_variance(own_slot, note->weight / (double)nr_windows(object),
+			      (double)((note->nr_absent - nr_absent) * nr_windows(object)));
 		blame_context(object, pages);
 	}
 	own_slot->probes.pending_pages -= note->weight * (double)note->nr_absent;

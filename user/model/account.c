@@ -94,8 +94,10 @@ static void split_by_samples(const struct estimate *estimate, struct account *th
 	thread->lock_ns = place_ns(estimate, row, PLACE_ALLOCATOR_SPIN) +
 			  place_ns(estimate, row, PLACE_ALLOCATOR_LOCK_SYSCALL);
 	thread->syscall_ns = place_ns(estimate, row, PLACE_ALLOCATOR_MEMORY_SYSCALL);
-	thread->agent_code_ns = place_ns(estimate, row, PLACE_AGENT);
-	thread->agent_ns = wall_time(thread, thread->agent_code_ns +
+	/* A slow allocator's last misses and nested calls land in the agent. Polls see less of
+	 * that. */
+	thread->agent_code_ns = fmin(thread->agent_code_ns, place_ns(estimate, row, PLACE_AGENT));
+	thread->agent_ns = wall_time(thread, place_ns(estimate, row, PLACE_AGENT) +
 						     place_ns(estimate, row, PLACE_AGENT_KERNEL));
 }
 
@@ -106,16 +108,16 @@ static void split_by_user_samples(const struct estimate *estimate, struct accoun
 	double faults = or_zero(row->faults);
 	double polled_ns = thread->code_ns + thread->agent_code_ns;
 	double release_ns = faults * estimate->costs->release_ns * RELEASE_SPREAD;
-	double polled_agent_ns = thread->agent_code_ns;
+	double polled_agent_ns = thread->agent_ns;
 	bool contended = (double)thread->total.lock_ns >
 			 SLEPT_ON_LOCK_SHARE * (double)thread->total.inside_ns;
 	double kernel_ns;
 
 	split_by_samples(estimate, thread);
-	polled_ns -= fmax(polled_agent_ns, thread->agent_code_ns);
+	thread->agent_ns = fmax(thread->agent_ns, polled_agent_ns);
+	polled_ns -= thread->agent_ns * thread->on_cpu;
 	kernel_ns = clamp(polled_ns - thread->code_ns - thread->lock_ns, 0,
 			  or_zero(row->system_ns) - faults * thread->fault_ns / 2);
-	thread->agent_ns = wall_time(thread, fmax(polled_agent_ns, thread->agent_code_ns));
 	thread->syscall_ns = contended ? fmin(kernel_ns, release_ns) : kernel_ns;
 	thread->lock_ns += kernel_ns - thread->syscall_ns;
 }

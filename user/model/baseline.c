@@ -66,11 +66,11 @@ double baseline_ns(const struct estimate *estimate, const struct call_row *calls
 	double observed_ns = (double)calls->inside_ns * thread->on_cpu;
 
 	/*
-	 * Good allocators differ by up to twice. Bytes that were never zeroed or copied,
+	 * Good allocators differ by more than half. Bytes that were never zeroed or copied,
 	 * thanks to new pages, excuse no other call.
 	 */
 	return finding_ns(estimate, calls) * coldness(estimate, thread) *
-		       BY_SCENARIO(estimate, 2, 1, 0.6) +
+		       BY_SCENARIO(estimate, 1.7, 1, 0.6) +
 	       transfer_ns(estimate, calls) +
 	       fmin(observed_ns, bulk_ns(estimate, calls) * BY_SCENARIO(estimate, 2, 1, 0.5));
 }

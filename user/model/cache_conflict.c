@@ -8,6 +8,8 @@
 #define CROWDED_SHARE 0.1
 /* A conflict evicts lines that would be used again, so some must be sampled again. */
 #define MIN_REPEATS 4
+/* A sweep is a tight loop, with this share of all time in one instruction. */
+#define SWEEP_SHARE 0.25
 /* The last-level cache hashes addresses, so a conflict costs at most a load from this span. */
 #define HASHED_FROM_BYTES (4 << 20)
 
@@ -17,8 +19,9 @@ static int by_object(const void *a, const void *b)
 				((const struct stall *)b)->row->object);
 }
 
-/* From the chance that two objects' sampled lines share a set. 1 if there are too few to tell. */
-static double share_of_sets(const struct calibration_row *costs, struct stalls rest)
+/* From the chance that two objects' sampled lines, or their @starts, share a set. 1 if there are
+ * too few to tell. */
+static double share_of_sets(const struct calibration_row *costs, struct stalls rest, bool starts)
 {
 	size_t nr_sets = (size_t)clamp(costs->l1_sets, 1, MAX_SETS);
 	double counts[MAX_SETS] = { 0 }, nr = 0, pairs = 0, repeats = 0;
@@ -26,10 +29,11 @@ static double share_of_sets(const struct calibration_row *costs, struct stalls r
 	sort_rows(&rest, by_object);
 	while (rest.nr) {
 		struct stalls object = next_group(&rest, by_object);
+		const struct access_row *row = object.rows->row;
 
 		if (!on_heap(object.rows))
 			continue;
-		pairs += counts[object.rows->row->address / LINE_BYTES % nr_sets]++;
+		pairs += counts[(starts ? row->object : row->address) / LINE_BYTES % nr_sets]++;
 		repeats += (double)object.nr - 1;
 		nr++;
 	}
@@ -45,6 +49,15 @@ static bool asked_for_alignment(const struct process_account *process, int64_t s
 	       process->allocations[size_class_of(size)] / 2;
 }
 
+static bool may_be_swept(const struct process_account *process, struct stalls rest)
+{
+	sort_rows(&rest, by_code);
+	while (rest.nr)
+		if (stalled_ns(next_group(&rest, by_code)) > SWEEP_SHARE * process->cpu_ns)
+			return true;
+	return false;
+}
+
 void find_cache_conflict(const struct estimate *estimate, struct process_account *process)
 {
 	struct stalls rest = process->stalls;
@@ -53,9 +66,13 @@ void find_cache_conflict(const struct estimate *estimate, struct process_account
 	while (rest.nr) {
 		struct stalls alike = next_group(&rest, by_object_size);
 		int64_t size = alike.rows->row->object_size;
-		double share = share_of_sets(estimate->costs, alike);
+		double share = share_of_sets(estimate->costs, alike, false);
 		struct footprint spread, piled;
 
+		/* Objects that are swept in step collide by their starts. Samples cannot show the
+		 * step. */
+		if (estimate->scenario == SCENARIO_HIGH && may_be_swept(process, alike))
+			share = fmin(share, share_of_sets(estimate->costs, alike, true));
 		/* Neighbours of a smaller size would fill the other sets, had they been sampled. */
 		share = fmax(share, ratio(LINE_BYTES, (double)size));
 		if (size == NONE || share > CROWDED_SHARE || asked_for_alignment(process, size))

@@ -28,7 +28,8 @@ void find_lock_wait(struct estimate *estimate)
 		claim_atomics(thread);
 		/* The recorder can preempt a lock's holder, and then sees a wait of its own making.
 		 */
-		thread->excess_ns[CAUSE_LOCK_WAIT] = asleep_ns * BY_SCENARIO(estimate, 0.5, 1, 1) +
-						     wall_time(thread, thread->lock_ns);
+		thread->excess_ns[CAUSE_LOCK_WAIT] =
+			(asleep_ns + wall_time(thread, thread->lock_ns)) *
+			BY_SCENARIO(estimate, 0.4, 1, 1);
 	}
 }

@@ -62,7 +62,9 @@ static void charge_zeroing(struct estimate *estimate, const struct call_row *cal
 	const struct process_account *process = process_of(estimate, thread);
 	double *excess_ns = &thread->excess_ns[CAUSE_REFAULTS];
 	double bytes = fmin((double)calls->zeroed_bytes, process->refaults * PAGE_BYTES);
-	double spared_ns = wall_time(thread, bytes * estimate->costs->zero_ns_per_byte) -
+	/* A block that is used again is often still in the cache, unlike the calibration's. */
+	double cached = BY_SCENARIO(estimate, 1, 0.5, 0.25);
+	double spared_ns = wall_time(thread, bytes * cached * estimate->costs->zero_ns_per_byte) -
 			   (double)calls->inside_ns;
 
 	*excess_ns -= clamp(spared_ns, 0, *excess_ns);

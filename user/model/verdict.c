@@ -19,6 +19,8 @@
 #define NOISE_DEVIATIONS 2
 /* Time in calls overlaps with the program's in a CPU that runs out of order. */
 #define RELATIVE_ERROR 0.15
+/* Even the fastest of the four can seem to lose this much, and makes up for it elsewhere. */
+#define BEST_ALLOCATORS_EXCESS 0.03
 /* What calls and faults evict from the caches slows the program too, and is not measured. */
 #define INDIRECT_COST 0.4
 /* Another layout may save this much of the heap's stalls, in ways that no cause covers. */
@@ -86,7 +88,8 @@ static struct range widen(const struct run_row *run, double low, double mid, dou
 	double error = hypot(noise, RELATIVE_ERROR * mid * (1 - mid));
 
 	return (struct range){
-		.low = fmax(0, mid - hypot(fmax(0, mid - low), error)),
+		.low = fmax(0, mid - BEST_ALLOCATORS_EXCESS * (1 - mid) -
+				       hypot(fmax(0, mid - low), error)),
 		.mid = mid,
 		.high = fmin(
 			MAX_LOST,

@@ -90,11 +90,25 @@ static void visit_words(struct search *search, uint64_t address, size_t nr)
 }
 
 /* Only memory that the program is known to use is read: the line of its own last load. */
+static void visit_next_slots(struct search *search, uint64_t source)
+{
+	uint64_t slots[LINE_BYTES / 8];
+
+	if (!read_process(search->process->pid, slots, source & -LINE_BYTES, sizeof(slots)))
+		return;
+	for (size_t i = 1; i < ARRAY_SIZE(slots); i++) {
+		if (memperf_object_holds(&search->visited->object, slots[i]))
+			visit(search, slots[i - 1]);
+		if (memperf_object_holds(&search->visited->object, slots[i - 1]))
+			visit(search, slots[i]);
+	}
+}
+
 static void find_twins(struct search *search, const struct decoded_access *access,
 		       const uint64_t *registers)
 {
 	if (access->source)
-		visit_words(search, access->source & -(uint64_t)LINE_BYTES, LINE_BYTES / 8);
+		visit_next_slots(search, access->source);
 	for (int i = 0; i < NR_REGISTERS && search->row->twin_distance == NONE; i++)
 		if (i != REGISTER_SP)
 			visit(search, registers[i]);

@@ -74,7 +74,7 @@ static char *doubt_sentence(const struct findings *findings)
 			"UNKNOWN: the run was too short to judge. Give the program a tenth of a second of work, or more.");
 	if (findings->doubt == DOUBT_TOO_WIDE)
 		return xasprintf(
-			"UNKNOWN: the allocator costs anything from %s to %s of this run. A longer run narrows that, unless threads run without being waited for.",
+			"UNKNOWN: the allocator costs anything from %s to %s of this run. A longer run may narrow that; timing it under another allocator settles it.",
 			percent(findings->lost.low).text, percent(findings->lost.high).text);
 	if (findings->has_estimate)
 		snprintf(estimate, sizeof(estimate),
@@ -248,7 +248,7 @@ static void put_gaps(const struct terminal *terminal, const struct findings *fin
 			"it was spent in processes whose calls could not be seen");
 	if (nr_unseen_threads)
 		put_gap(terminal, xasprintf("%lld threads", (long long)nr_unseen_threads),
-			"too many were alive at once");
+			"too many were alive at once, or the agent could map no memory for them");
 	if (run->module_missing)
 		put_gap(terminal,
 			xstrdup(run->module_backend ? "misses by object" :
