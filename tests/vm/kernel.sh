@@ -84,7 +84,7 @@ configure_debug() {
 build_debug() (
 	work=$1.work
 	if [ ! -e "$work/configured" ]; then
-		echo "Building the debug kernel, once: about ten minutes on two cores"
+		echo "Building the debug kernel, once: about fifteen minutes on two cores"
 		rm -rf "$work"
 		unpack linux-source-6.12 "$work"
 		tar -C "$work" -xf "$work/usr/src/linux-source-6.12.tar.xz"
