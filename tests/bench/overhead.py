@@ -65,14 +65,19 @@ class Tools:
 
     def added_instructions(self) -> float:
         """To a small malloc and free, from the difference between a short run and a long one."""
-        def count(tool: str, scale: str) -> tuple[int, int]:
+        def instructions(tool: str, scale: str) -> int:
             log = self.stderr_of(*self.wrappers[tool], "valgrind", "--tool=callgrind",
                                  f"--callgrind-out-file={self.scratch}/callgrind",
                                  f"{WORKLOADS}/small_churn", scale)
-            return int(re.findall(r"Collected : (\d+)", log)[0]), profiles.frees(self.profile)
+            return int(re.findall(r"Collected : (\d+)", log)[0])
 
-        (short, few), (long, many) = count("memperf", "0.02"), count("memperf", "0.06")
-        return (long - short - count("plain", "0.06")[0] + count("plain", "0.02")[0]) / (many - few)
+        def added_and_pairs(scale: str) -> tuple[int, int]:
+            added = instructions("memperf", scale) - instructions("plain", scale)
+            self.stderr_of(*self.wrappers["memperf"], f"{WORKLOADS}/small_churn", scale)
+            return added, profiles.frees(self.profile)
+
+        (short, few), (long, many) = added_and_pairs("0.02"), added_and_pairs("0.06")
+        return (long - short) / (many - few)
 
     def empty_run_ms(self) -> float:
         return 1000 * statistics.median(time_run((*self.wrappers["memperf"], "true"), self.env)
