@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Verdicts on workloads whose guilt or innocence is plain. Sizes are left to the benchmark."""
 
-import os
-
 import pytest
 
 from harness import WORKLOADS
@@ -17,6 +15,21 @@ def judged(record):
         if needs_timer and "timer" not in report["sources"]:
             pytest.skip(report["not_measured"][-1]["reason"])
         return report
+
+    return run
+
+
+@pytest.fixture
+def side_by_side(record):
+    """The report on a run whose threads had a CPU each, which a busy machine may not give."""
+    def run(name, allocator):
+        for _ in range(5):
+            recording = record(WORKLOADS / name, allocator=allocator)
+            [(handovers,)] = recording.sql("""SELECT count(*) FROM accesses a JOIN accesses b
+                ON b.id = a.id + 1 AND b.thread != a.thread AND b.cpu != a.cpu""")
+            if handovers >= 30:
+                return recording.report
+        pytest.skip("the timer never found both threads running at once")
 
     return run
 
@@ -86,11 +99,9 @@ def test_their_innocent_twins_are_not_accused(judged, name, allocator):
     ("counter_array", "glibc", "application", None, "false_sharing"),
     ("global_counters", "glibc", "application", None, "false_sharing"),
 ])
-def test_a_contended_line_is_put_down_to_whoever_caused_it(judged, name, allocator, fault, kind,
-                                                           sharing):
-    if len(os.sched_getaffinity(0)) < 2:
-        pytest.skip("no line is contended on one CPU")
-    report = judged(name, allocator=allocator, needs_timer=True)
+def test_a_contended_line_is_put_down_to_whoever_caused_it(side_by_side, name, allocator, fault,
+                                                           kind, sharing):
+    report = side_by_side(name, allocator)
     line = report["lines"][0]
     assert (line["fault"], line["kind"], line["id"]) == (fault, kind, sharing)
     assert {thread["code"]["function"] for thread in line["threads"]} == {"count_event"}
