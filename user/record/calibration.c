@@ -68,7 +68,7 @@ static bool load(const char *path, struct calibration_row *calibration)
 static void store(const char *path, const struct calibration_row *calibration, time_t lifetime)
 {
 	char *draft = xasprintf("%s.%d", path, getpid());
-	json_t *file = json_pack("{sI}", "expires", (json_int_t)(time(NULL) + lifetime));
+	json_t *file = json_pack("{sI}", "expires", (json_int_t)time(NULL) + lifetime);
 	sighandler_t inherited = signal(SIGXFSZ, SIG_IGN);
 
 	for (const struct column *column = columns(); column->name; column++)
