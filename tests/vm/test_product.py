@@ -21,9 +21,10 @@ def profile(guest, command, prefix=""):
     return output, json.loads(report)
 
 
-def site(report, function):
-    [found] = [row for row in report["objects"] if (row["site"] or {}).get("function") == function]
-    return found
+def total_at(report, function, count):
+    """A function has a row for each of its stacks."""
+    return sum(row[count] for row in report["objects"]
+               if (row["site"] or {}).get("function") == function)
 
 
 def test_refaults_are_charged_to_their_site(guest):
@@ -32,7 +33,8 @@ def test_refaults_are_charged_to_their_site(guest):
     assert {"agent", "module"} <= set(report["sources"])
     assert blocks["site"]["function"] == "op_write_new"
     # The first page faults inside malloc(), before the block is an object.
-    assert (blocks["faults"], blocks["refaults"]) == (4 * 199, 3 * 199)
+    assert [total_at(report, "op_write_new", count) for count in ("faults", "refaults")] == [
+        4 * 199, 3 * 199]
     assert (blocks["cache_misses"], blocks["tlb_misses"]) == (None, None)
     page = report["pages"][0]
     assert page["faults"] > page["refaults"] >= 1 and page["cache_misses"] is None
@@ -57,8 +59,8 @@ def test_misses_reach_the_report(guest, standin, model):
     ops = " ".join(f"sample-new {4 * PAGE} {config} {PAGE} 0 70 {src.WALKED_LOAD} 50 {IP} 0"
                    for config in configs)
     output, report = profile(guest, f"puppet {ops} {LINGER}")
-    hot = site(report, "op_sample_new")
-    assert (hot["cache_misses"], hot["tlb_misses"]) == (70, 70)
+    assert [total_at(report, "op_sample_new", count)
+            for count in ("cache_misses", "tlb_misses")] == [70, 70]
     page = max(report["pages"], key=lambda row: row["cache_misses"])
     assert (int(str(page["address"]), 0), page["cache_misses"]) == (
         int(output.split()[1]) + PAGE, 70)
