@@ -49,16 +49,20 @@ struct module_source *module_source_start(struct profile *profile, pid_t pid)
 /* Pids are reused and outlive an exec, so an image with the agent is known by its cookie. */
 static struct process *process_of(const struct module_source *module, struct memperf_image_id id)
 {
-	uint64_t cookie = 0;
+	struct process *by_pid = process_find(module->stacks->tasks, (pid_t)id.pid);
+	const struct memperf_image_row *found = NULL;
 
 	for_each_row(image, &module->images)
 		if (image->id.image == id.image)
-			cookie = image->cookie;
+			found = image;
+	/* Its first samples came after this drain had passed the images, so it is running now. */
+	if (!found)
+		return by_pid;
 	for_each_process(process, module->stacks->tasks)
-		if (process->segment ? cookie && READ_ONCE(process->segment->cookie) == cookie :
-				       !cookie && process->pid == (pid_t)id.pid)
+		if (process->segment && found->cookie &&
+		    READ_ONCE(process->segment->cookie) == found->cookie)
 			return process;
-	return NULL;
+	return by_pid && !by_pid->segment && !found->cookie ? by_pid : NULL;
 }
 
 /* With the address, tells regions apart. A page keeps its row whoever allocates in it. */

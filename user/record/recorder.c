@@ -147,6 +147,9 @@ static void run_jobs(struct recorder *recorder)
 		job_end(recorder, &recorder->census, HARVEST_NS);
 	}
 	if (job_begin(recorder, &recorder->drain)) {
+		/* Rows from an image whose segment is still in the socket would have no process. */
+		if (!recorder->attached)
+			take_segments(recorder);
 		module_source_collect(recorder->tasks.module, &recorder->stacks);
 		job_end(recorder, &recorder->drain, DRAIN_NS);
 	}
