@@ -66,6 +66,7 @@ static __always_inline u64 memperf_table_hash(const struct memperf_table_shape *
 
 	MEMPERF_UNROLL
 	for (u32 i = 0; i < shape->key_words; i++) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.*): it does not tie a shape to its key */
 		hash = (hash ^ key[i]) * odd;
 		hash ^= hash >> 32;
 	}

@@ -19,7 +19,9 @@ PROGRAMS = ["vm/puppet", "memperf", "memperf-run", "memperf-socket", "libmemperf
 
 # Out-of-tree and unsigned modules, and KUnit.
 HARMLESS_TAINT = 1 << 12 | 1 << 13 | 1 << 18
-COMPLAINT = re.compile(r"BUG|WARNING|Oops|UBSAN|Call Trace|Uhhuh|leak|circular|inconsistent")
+# Kmemleak's own name is none: it remarks on the allocations that a test makes fail.
+COMPLAINT = re.compile(r"BUG|WARNING|Oops|UBSAN|Call Trace|Uhhuh|(?<!kmem)leak|circular"
+                       r"|inconsistent")
 
 # libpfm4 goes by the CPU, which in a guest is not the stand-in's.
 LIBPFM_NAMES = {"haswell": "hsw", "skylake": "skx", "icelake": "icx", "sapphire_rapids": "spr"}

@@ -23,9 +23,14 @@ vm-programs: build/vm/puppet programs
 test-vm: vm-programs
 	@$(MAKE) -j2 --output-sync=line $(addprefix test-vm-,$(VM_DEBUG_KERNEL) $(VM_KERNELS))
 
+# Under KASAN the whole product is too slow, and asks nothing new of the module.
+VM_FILES := tests/vm
+test-vm-debug: VM_FILES := $(foreach name,packaging load hardware faults access requests, \
+	tests/vm/test_$(name).py)
+
 $(VM_TESTS): test-vm-%: vm-programs
 	@echo "Testing the module on kernel $*: some minutes"
-	MEMPERF_KERNELS=$* $(PYTHON) -m pytest -rs -p no:cacheprovider tests/vm $(PYTEST_FLAGS)
+	MEMPERF_KERNELS=$* $(PYTHON) -m pytest -rs -p no:cacheprovider $(VM_FILES) $(PYTEST_FLAGS)
 
 lint-kmod: $(VM_KERNELS:%=lint-kmod-%)
 

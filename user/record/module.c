@@ -163,25 +163,24 @@ static struct access_row *get_line(struct module_source *module, const struct ac
 	return &profile->lines.rows[profile->lines.nr - 1];
 }
 
-/* A thread that has ended since the last drain still has its row. */
-static int64_t thread_row_of(const struct profile *profile, const struct process *process,
-			     pid_t tid)
+/* The thread may have ended since the last drain, or be too new for procfs to have shown it. */
+static int64_t thread_row_of(struct tasks *tasks, struct process *process, pid_t tid)
 {
-	const struct task *task = task_find(process, tid);
+	const struct profile *profile = tasks->profile;
 
-	for (int64_t row = (int64_t)profile->threads.nr - 1; !task && row >= 0; row--)
-		if (profile->threads.rows[row].tid == tid &&
-		    profile->threads.rows[row].process == process->row)
-			return row;
-	return task ? task->row : NONE;
+	if (!task_find(process, tid))
+		for (int64_t row = (int64_t)profile->threads.nr - 1; row >= 0; row--)
+			if (profile->threads.rows[row].tid == tid &&
+			    profile->threads.rows[row].process == process->row)
+				return row;
+	return task_get(tasks, process, tid)->row;
 }
 
 static void add_line(struct module_source *module, const struct memperf_line_row *sums)
 {
 	struct process *process = process_of(module, sums->id);
 	struct stacks *stacks = module->stacks;
-	int64_t thread =
-		process ? thread_row_of(stacks->tasks->profile, process, (pid_t)sums->tid) : NONE;
+	int64_t thread = process ? thread_row_of(stacks->tasks, process, (pid_t)sums->tid) : NONE;
 	uint64_t used = sums->read_bytes | sums->written_bytes;
 	struct access_row wanted, *line;
 
