@@ -5,9 +5,9 @@ CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 
 BUILD_PACKAGES := gcc libc6-dev libdw-dev libelf-dev libiberty-dev libjansson-dev \
-	libnl-genl-3-dev libpfm4-dev libsqlite3-dev libzydis-dev pkgconf
+	libncurses-dev libnl-genl-3-dev libpfm4-dev libsqlite3-dev libzydis-dev pkgconf zlib1g-dev
 DEMO_PACKAGES := imagemagick-6.q16
-TEST_PACKAGES = libcmocka-dev $(shell cat tests/*/packages)
+TEST_PACKAGES = libcmocka-dev $(shell cat tests/*/*packages)
 BENCH_PACKAGES := heaptrack linux-perf time valgrind
 LINT_PACKAGES := clang-format clang-tidy flake8 shellcheck
 
@@ -15,8 +15,8 @@ LINT_PACKAGES := clang-format clang-tidy flake8 shellcheck
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DHAVE_DECL_BASENAME=1 -DMEMPERF_VERSION='"$(VERSION)"' \
 	-Iinclude -Iuser $(shell pkg-config --cflags libnl-genl-3.0)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) -Wall -Wextra $(WERROR) -MMD -MP
-LIBS = $(shell pkg-config --libs libdw libelf jansson libnl-genl-3.0 sqlite3) -lpfm -lZydis \
-	-liberty -lm -pthread
+LIBS = $(shell pkg-config --libs libdw libelf jansson libnl-genl-3.0 ncursesw sqlite3 zlib) \
+	-lpfm -lZydis -liberty -lm -pthread
 
 # The agent tells its own frames from the allocator's by address, so each function stays whole.
 # It has to load under any libc, so it calls none of glibc's fortified functions.
@@ -24,7 +24,7 @@ AGENT_FLAGS := -fPIC -fvisibility=hidden -fno-plt -fno-reorder-blocks-and-partit
 	-U_FORTIFY_SOURCE
 AGENT_LDFLAGS := -shared -Wl,-z,initfirst,-z,now,-z,defs,--as-needed,--hash-style=both,-Bsymbolic-functions
 
-LIBRARY_SOURCES := $(wildcard $(addsuffix /*.c,user/record user/profile user/model user/report))
+LIBRARY_SOURCES := $(filter-out user/agent/% user/cli/% user/socket/%,$(wildcard user/*/*.c))
 AGENT_SOURCES := $(wildcard user/agent/*.c)
 COMMAND_SOURCES := $(filter-out user/cli/run.c,$(wildcard user/cli/*.c))
 PROGRAMS := build/memperf-run build/memperf build/memperf-socket
@@ -46,6 +46,9 @@ build/plain/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
+# It includes these files as they are.
+$(foreach kind,plain sanitized strict,build/$(kind)/user/report/html.o): $(wildcard user/report/html/*)
+
 build/plain/libmemperf.a: $(call objects,plain,$(LIBRARY_SOURCES))
 build/%/libmemperf.a:
 	rm -f $@
@@ -54,7 +57,7 @@ build/%/libmemperf.a:
 build/memperf-run: build/plain/user/cli/run.o build/plain/libmemperf.a
 build/memperf: $(call objects,plain,$(COMMAND_SOURCES)) build/plain/libmemperf.a
 build/memperf-run build/memperf:
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(LIBS)
 
 $(AGENT): $(call objects,plain,$(AGENT_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) $(AGENT_LDFLAGS) -o $@ $^

@@ -7,7 +7,9 @@ UNIT_SOURCES := $(filter-out %/attribution_test.c %/lookup_test.c,$(wildcard tes
 UNIT_TESTS := $(foreach kind,plain sanitized,$(UNIT_SOURCES:%.c=build/$(kind)/%))
 
 .PHONY: test test-unit test-e2e lint lint-format lint-tidy lint-warnings lint-scripts
-.PHONY: bench bench-accuracy bench-overhead
+BENCHMARKS := accuracy overhead advice merge top phases whatif collector
+
+.PHONY: bench $(BENCHMARKS:%=bench-%)
 .SECONDARY: $(UNIT_TESTS:=.o)
 
 build/sanitized/%.o: %.c Makefile
@@ -36,13 +38,10 @@ test-e2e: programs workloads
 bench:
 	@tests/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES)
 	@$(MAKE) -s -j$$(nproc) programs workloads
-	@$(MAKE) -s -k -j1 bench-attribution bench-accuracy bench-overhead
+	@$(MAKE) -s -k -j1 bench-attribution $(BENCHMARKS:%=bench-%)
 
-bench-accuracy: programs workloads
-	$(PYTHON) tests/bench/accuracy.py $(BENCH_FLAGS)
-
-bench-overhead: programs workloads
-	$(PYTHON) tests/bench/overhead.py
+$(BENCHMARKS:%=bench-%): bench-%: programs workloads
+	$(PYTHON) tests/bench/$*.py $(BENCH_FLAGS)
 
 sources = $(shell find $(1) -name '*.mod.c' -prune -o \( $(2:%=-name '%' -o) -false \) -print)
 # These include the kernel's headers, which sparse and W=1 check them against.

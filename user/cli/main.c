@@ -12,7 +12,14 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
-	{ "report", cmd_report, "print the verdict on a profile, as text or JSON" },
+	{ "report", cmd_report, "print the verdict on profiles, or export it" },
+	{ "verify", cmd_verify,
+	  "rerun a command under each piece of advice and allocator, and time it" },
+	{ "diff", cmd_diff, "show what changed between two profiles" },
+	{ "trace", cmd_trace, "show a profile over time, and find its phases" },
+	{ "whatif", cmd_whatif, "estimate what adding or removing allocations would cost" },
+	{ "top", cmd_top, "show which running processes wait for memory" },
+	{ "gc", cmd_gc, "predict a JVM's collections and pauses from its log" },
 	{ "doctor", cmd_doctor, "say which sources work here, and how to get the others" },
 };
 

@@ -148,6 +148,20 @@ struct region_findings {
 	TABLE_OF(struct region_finding);
 };
 
+struct setting {
+	const char *name;
+	char *value;
+};
+
+struct advice {
+	enum cause cause; /* the largest that it addresses */
+	char *text;
+	char *line; /* to paste before the command, quoted for a shell; NULL if @env is empty */
+	TABLE_OF(struct setting) env;
+	struct range gain;
+	int64_t extra_bytes; /* its price in peak resident memory; NONE if not known */
+};
+
 struct findings {
 	const struct profile *profile;
 	/* The process whose allocator the verdict is about; NULL if none could be judged. */
@@ -165,6 +179,7 @@ struct findings {
 	double overhead; /* the agent's share of the run, which @lost leaves out */
 
 	TABLE_OF(struct cause_finding) causes; /* largest first, as are the tables below */
+	TABLE_OF(struct advice) advice;
 	TABLE_OF(struct gap) not_measured;
 	TABLE_OF(struct call_finding) calls;
 	TABLE_OF(struct thread_finding) threads;

@@ -2,6 +2,7 @@
 /* Runs the model under each scenario, and draws the verdict from the range. */
 #include <stdlib.h>
 
+#include "model/advice.h"
 #include "model/sites.h"
 #include "model/stalls.h"
 
@@ -231,6 +232,7 @@ void analyse(const struct profile *profile, struct findings *findings)
 	list_causes(likeliest, outcomes, findings);
 	find_details(likeliest, findings);
 	find_regions(profile, findings);
+	find_advice(findings);
 
 	for (int scenario = 0; scenario < NR_SCENARIOS; scenario++)
 		close_accounts(&estimates[scenario]);
@@ -238,6 +240,9 @@ void analyse(const struct profile *profile, struct findings *findings)
 
 void findings_free(struct findings *findings)
 {
+	for_each_row(advice, &findings->advice)
+		advice_free(advice);
+	free(findings->advice.rows);
 	free(findings->causes.rows);
 	free(findings->not_measured.rows);
 	free(findings->calls.rows);

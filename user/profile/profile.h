@@ -26,6 +26,7 @@ enum timer_mode {
 
 struct run_row {
 	const char *memperf_version;
+	const char *host;
 	int64_t started; /* seconds since the epoch */
 	int64_t wall_ns;
 	int64_t wait_status; /* NONE until the command has ended */
@@ -174,11 +175,20 @@ struct call_row {
 	int64_t grown_bytes;
 };
 
-/* Starts where the one before it ends. */
+enum pmu_count {
+	PMU_INSTRUCTIONS,
+	PMU_CYCLES,
+	PMU_CACHE_MISSES,
+	PMU_TLB_MISSES,
+	NR_PMU_COUNTS
+};
+
+/* Starts where the one before it ends. Its figures are those at its end. */
 struct interval_row {
 	int64_t end_ns;
 	int64_t resident_bytes;
 	int64_t live_bytes;
+	int64_t counts[NR_PMU_COUNTS]; /* since the run began; NONE without such a counter */
 };
 
 /* One thread in one interval. Time that is not listed was spent waiting for others. */
@@ -236,6 +246,16 @@ struct sample_row {
 	double weight;
 };
 
+/* One stack's allocations of one size class, scaled up from samples. */
+struct allocation_row {
+	int64_t frame;
+	int64_t process;
+	int64_t size_class;
+	double count;
+	double bytes;
+	int64_t nr_samples;
+};
+
 enum region_kind {
 	REGION_SITE,
 	REGION_BLOCK,
@@ -279,8 +299,9 @@ struct access_row {
 	/* NONE outside live objects. */
 	int64_t object;
 	int64_t object_size;
-	int64_t site;  /* a frame */
-	int64_t owner; /* the tid that allocated it */
+	int64_t site;	   /* a frame */
+	int64_t owner;	   /* the tid that allocated it */
+	int64_t inherited; /* another thread had allocated that memory before; NONE if not known */
 
 	int64_t file_address; /* as in the code's file, if it may be a global */
 	const char *global;
@@ -332,6 +353,7 @@ struct profile {
 	TABLE_OF(struct symbol_row) symbols;
 	TABLE_OF(struct frame_row) frames;
 	TABLE_OF(struct sample_row) samples;
+	TABLE_OF(struct allocation_row) allocations;
 	TABLE_OF(struct region_row) regions;
 	TABLE_OF(struct access_row) accesses; /* the timer's, in order of time */
 	TABLE_OF(struct access_row) lines;    /* the module's */

@@ -119,7 +119,8 @@ static char *read_row(struct profile *profile, const struct schema *schema, sqli
 	return NULL;
 }
 
-static char *read_table(sqlite3 *db, struct profile *profile, const struct schema *schema)
+static char *read_table(sqlite3 *db, struct profile *profile, const struct schema *schema,
+			uint32_t version)
 {
 	sqlite3_str *sql = sqlite3_str_new(db);
 	sqlite3_stmt *select;
@@ -128,7 +129,7 @@ static char *read_table(sqlite3 *db, struct profile *profile, const struct schem
 
 	sqlite3_str_appendall(sql, "SELECT id");
 	for (const struct column *column = schema->columns; column->name; column++)
-		sqlite3_str_appendf(sql, ", %s", column->name);
+		sqlite3_str_appendf(sql, ", %s", column->since > version ? "NULL" : column->name);
 	sqlite3_str_appendf(sql, " FROM %s ORDER BY id", schema->name);
 	err = sqlite3_prepare_v2(db, sqlite3_str_value(sql), -1, &select, NULL);
 	sqlite3_free(sqlite3_str_finish(sql));
@@ -154,7 +155,7 @@ static char *check_order(const struct profile *profile)
 	return NULL;
 }
 
-static char *read_database(const char *path, struct profile *profile)
+static char *read_database(const char *path, uint32_t version, struct profile *profile)
 {
 	/* "./" keeps SQLite from reading a name as a URI. */
 	char *file = concat(*path == '/' ? "" : "./", path, NULL);
@@ -168,7 +169,8 @@ static char *read_database(const char *path, struct profile *profile)
 	    sqlite3_exec(db, "PRAGMA trusted_schema = OFF; BEGIN", NULL, NULL, NULL))
 		error = xstrdup(sqlite3_errmsg(db));
 	for (const struct schema *schema = schemas; !error && schema->name; schema++)
-		error = read_table(db, profile, schema);
+		if (schema->since <= version)
+			error = read_table(db, profile, schema, version);
 	sqlite3_close(db);
 	free(file);
 	return error ?: check_order(profile);
@@ -190,7 +192,7 @@ char *profile_read(const char *path, struct profile *profile)
 	*profile = (struct profile){ 0 };
 	if (error)
 		return error;
-	error = read_database(path, profile);
+	error = read_database(path, be32toh(header.user_version), profile);
 	/* Only now: during a commit, and until one is rolled back, the header may be ahead. */
 	if (error || size < size_in_header(&header)) {
 		free(read_header(path, &header, &size));

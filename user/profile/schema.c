@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The file's tables. A change here needs a new PROFILE_VERSION and a migration. */
+/* The file's tables. What is added needs a new PROFILE_VERSION, and names it in @since. */
 #include <string.h>
 
 #include "profile/schema.h"
@@ -12,6 +12,7 @@
 #define ROW struct run_row
 static const struct column run[] = {
 	{ FIELD(memperf_version) },
+	{ FIELD(host), .optional = true, .since = 2 },
 	{ FIELD(started) },
 	{ FIELD(wall_ns) },
 	{ FIELD(wait_status), .optional = true },
@@ -165,6 +166,10 @@ static const struct column intervals[] = {
 	{ FIELD(end_ns) },
 	{ FIELD(resident_bytes), .optional = true },
 	{ FIELD(live_bytes) },
+	{ NAMED("instructions", counts[PMU_INSTRUCTIONS]), .optional = true, .since = 2 },
+	{ NAMED("cycles", counts[PMU_CYCLES]), .optional = true, .since = 2 },
+	{ NAMED("cache_misses", counts[PMU_CACHE_MISSES]), .optional = true, .since = 2 },
+	{ NAMED("tlb_misses", counts[PMU_TLB_MISSES]), .optional = true, .since = 2 },
 	{ 0 },
 };
 #undef ROW
@@ -230,6 +235,18 @@ static const struct column samples[] = {
 };
 #undef ROW
 
+#define ROW struct allocation_row
+static const struct column allocations[] = {
+	{ FIELD(frame), .references = "frames" },
+	{ FIELD(process), .references = "processes" },
+	{ FIELD(size_class), .limit = NR_SIZE_CLASSES },
+	{ FIELD(count) },
+	{ FIELD(bytes) },
+	{ FIELD(nr_samples) },
+	{ 0 },
+};
+#undef ROW
+
 #define EVENT_COLUMNS                                                            \
 	{ NAMED("faults", events[EVENT_FAULT]), .optional = true },              \
 		{ NAMED("refaults", events[EVENT_REFAULT]), .optional = true },  \
@@ -269,6 +286,7 @@ static const struct column accesses[] = {
 	{ FIELD(object_size), .optional = true },
 	{ FIELD(site), .optional = true, .references = "frames" },
 	{ FIELD(owner), .optional = true },
+	{ FIELD(inherited), .optional = true, .limit = 2, .since = 2 },
 	{ FIELD(file_address), .optional = true },
 	{ FIELD(global), .optional = true },
 	{ FIELD(like_bytes), .optional = true },
@@ -283,9 +301,10 @@ static const struct column accesses[] = {
 };
 #undef ROW
 
-#define PLACE_OF(table) \
-#table, offsetof(struct profile, table), sizeof(*((struct profile *)0)->table.rows)
-#define SCHEMA(table) PLACE_OF(table), table
+#define PLACE_OF(table)                                            \
+	.name = #table, .offset = offsetof(struct profile, table), \
+	.row_size = sizeof(*((struct profile *)0)->table.rows)
+#define SCHEMA(table) PLACE_OF(table), .columns = table
 
 const struct schema schemas[] = {
 	{ SCHEMA(run) },
@@ -301,9 +320,10 @@ const struct schema schemas[] = {
 	{ SCHEMA(symbols) },
 	{ SCHEMA(frames) },
 	{ SCHEMA(samples) },
+	{ SCHEMA(allocations), .since = 2 },
 	{ SCHEMA(regions) },
 	{ SCHEMA(accesses) },
-	{ PLACE_OF(lines), accesses },
+	{ PLACE_OF(lines), .columns = accesses },
 	{ 0 },
 };
 

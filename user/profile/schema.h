@@ -6,7 +6,7 @@
 #include "profile/profile.h"
 
 #define PROFILE_APPLICATION_ID 0x6d707266 /* "mprf" */
-#define PROFILE_VERSION 1
+#define PROFILE_VERSION 2
 
 enum column_type {
 	COLUMN_INTEGER,
@@ -23,6 +23,7 @@ struct column {
 	bool is_mask;		/* any 64 bits */
 	int64_t limit;		/* if set, values are below it */
 	const char *references; /* if set, values are rows of this earlier table */
+	uint32_t since; /* in files of an earlier version it reads as NULL, so it is optional */
 };
 
 struct schema {
@@ -30,6 +31,7 @@ struct schema {
 	size_t offset;
 	size_t row_size;
 	const struct column *columns; /* ends with one that has no name */
+	uint32_t since;		      /* in files of an earlier version it reads as empty */
 };
 
 /* Ends with one that has no name. */

@@ -24,6 +24,7 @@ struct access_row access_of(struct stacks *stacks, struct process *process, int6
 		.object_size = NONE,
 		.site = NONE,
 		.owner = NONE,
+		.inherited = NONE,
 		.file_address = NONE,
 		.like_bytes = NONE,
 		.unlike_bytes = NONE,

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "profile/file.h"
@@ -15,6 +16,7 @@
 #include "record/launch.h"
 #include "record/listener.h"
 #include "record/module.h"
+#include "record/output_name.h"
 #include "record/places.h"
 #include "record/poll.h"
 #include "record/procfs.h"
@@ -217,8 +219,11 @@ static void describe_run(struct profile *profile, const struct record_options *o
 		.agent_fast_calls = AGENT_FAST_PATH_CALLS,
 		.agent_slow_calls = AGENT_SLOW_PATH_CALLS,
 	};
+	struct utsname machine;
 	cpu_set_t cpus;
 
+	uname(&machine);
+	run.host = profile_string(profile, machine.nodename, SIZE_MAX);
 	run.nr_cpus = sched_getaffinity(options->pid, sizeof(cpus), &cpus) ?
 			      sysconf(_SC_NPROCESSORS_ONLN) :
 			      CPU_COUNT(&cpus);
@@ -234,11 +239,10 @@ static char *open_output(struct recorder *recorder, const struct record_options 
 
 	if (options->output && !strcmp(options->output, "/dev/null"))
 		return NULL;
-	recorder->result.path =
-		options->output ? xstrdup(options->output) :
-				  xasprintf("%.200s.%d.memperf",
-					    lbasename(recorder->profile->arguments.rows->text),
-					    recorder->launch.pid);
+	error = output_name(options->output, recorder->profile, recorder->launch.pid,
+			    &recorder->result.path);
+	if (error)
+		return error;
 	error = profile_writer_open(recorder->result.path, &recorder->writer);
 	message = error ? xasprintf("cannot write %s: %s", recorder->result.path, error) : NULL;
 	free(error);

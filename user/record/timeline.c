@@ -40,6 +40,8 @@ void timeline_close_interval(struct tasks *tasks, int64_t *length_ns)
 	struct interval_row interval = { .end_ns = tasks->now_ns };
 	static const struct slice_row idle;
 
+	for (int id = 0; id < NR_PMU_COUNTS; id++)
+		interval.counts[id] = NONE;
 	for_each_process(process, tasks) {
 		interval.resident_bytes += process->resident_bytes;
 		interval.live_bytes += process->live_bytes;

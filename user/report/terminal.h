@@ -39,6 +39,8 @@ struct label duration(double ns);
 struct label bytes(int64_t amount);
 struct label count(int64_t amount);
 
+void put_advice(const struct terminal *terminal, const struct findings *findings);
+
 /* The tables below the first screen. */
 void put_memory(const struct terminal *terminal, const struct findings *findings);
 void put_details(const struct terminal *terminal, const struct findings *findings);

@@ -265,6 +265,7 @@ void report_text(const struct findings *findings, FILE *out)
 	put_verdict(&terminal, findings);
 	put_causes(&terminal, findings);
 	put_sites(&terminal, findings);
+	put_advice(&terminal, findings);
 	put_own_faults(&terminal, findings);
 	put_gaps(&terminal, findings);
 	put_details(&terminal, findings);

@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/commands.h"
+#include "report/words.h"
+
+int cmd_diff(int argc, char **argv)
+{
+	(void)argc;
+	complain("%s is not implemented", *argv);
+	return EXIT_FAILURE;
+}
