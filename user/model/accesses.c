@@ -23,6 +23,11 @@ static void sum_stalls(const struct estimate *estimate, struct findings *finding
 
 			findings->stalls[kind_of(stall)] += scale * (stall->ns - stall->blamed_ns);
 			findings->stalls[STALL_HEAP_ALLOCATOR] += scale * stall->blamed_ns;
+			if (from_hardware(stall)) {
+				findings->nr_misses += samples_in(stall);
+				findings->blamed_misses[stall->cause] +=
+					samples_in(stall) * stall->avoidable;
+			}
 			if (!stall->sharing)
 				findings->huge_page_gain +=
 					scale * (stall->ns - stall->blamed_ns) * walk_share;

@@ -13,15 +13,11 @@
 /* The last-level cache hashes addresses, so a conflict costs at most a load from this span. */
 #define HASHED_FROM_BYTES (4 << 20)
 
-static int by_object(const void *a, const void *b)
-{
-	return compare_integers(((const struct stall *)a)->row->object,
-				((const struct stall *)b)->row->object);
-}
-
-/* From the chance that two objects' sampled lines, or their @starts, share a set. 1 if there are
- * too few to tell. */
-static double share_of_sets(const struct calibration_row *costs, struct stalls rest, bool starts)
+/*
+ * From the chance that two objects' sampled lines share a set; 1 if there are too few to tell.
+ * Objects that are used @in_step collide if their starts do.
+ */
+static double share_of_sets(const struct calibration_row *costs, struct stalls rest, bool in_step)
 {
 	size_t nr_sets = (size_t)clamp(costs->l1_sets, 1, MAX_SETS);
 	double counts[MAX_SETS] = { 0 }, nr = 0, pairs = 0, repeats = 0;
@@ -33,8 +29,10 @@ static double share_of_sets(const struct calibration_row *costs, struct stalls r
 
 		if (!on_heap(object.rows))
 			continue;
-		pairs += counts[(starts ? row->object : row->address) / LINE_BYTES % nr_sets]++;
-		repeats += (double)object.nr - 1;
+		pairs += counts[(in_step ? row->object : row->address) / LINE_BYTES % nr_sets]++;
+		for_each_row(stall, &object)
+			repeats += samples_in(stall);
+		repeats--;
 		nr++;
 	}
 	if (nr <= costs->l1_ways || !pairs || repeats < MIN_REPEATS)
@@ -49,6 +47,18 @@ static bool asked_for_alignment(const struct process_account *process, int64_t s
 	       process->allocations[size_class_of(size)] / 2;
 }
 
+static bool is_swept(struct stalls alike)
+{
+	double swept = 0, known = 0;
+
+	for_each_row(stall, &alike) {
+		swept += stall->row->in_step == 1;
+		known += stall->row->in_step != NONE;
+	}
+	return swept > known / 2;
+}
+
+/* The recorder recognises only the plainest loops. */
 static bool may_be_swept(const struct process_account *process, struct stalls rest)
 {
 	sort_rows(&rest, by_code);
@@ -58,38 +68,50 @@ static bool may_be_swept(const struct process_account *process, struct stalls re
 	return false;
 }
 
+/* A sweep needs one line of each object at a time, and one page. */
+static struct footprint sweep_footprint(const struct estimate *estimate, struct stalls alike)
+{
+	double nr_objects;
+
+	sort_rows(&alike, by_object);
+	nr_objects = count_distinct(estimate, alike, by_object);
+	return (struct footprint){ nr_objects, nr_objects };
+}
+
+static void judge_size(const struct estimate *estimate, struct process_account *process,
+		       struct stalls alike)
+{
+	int64_t size = alike.rows->row->object_size;
+	double share = share_of_sets(estimate->costs, alike, false), avoidable;
+	bool swept = is_swept(alike);
+	struct footprint spread, piled;
+
+	if (swept || (estimate->scenario == SCENARIO_HIGH && may_be_swept(process, alike)))
+		share = fmin(share, share_of_sets(estimate->costs, alike, true));
+	/* Neighbours of a smaller size would fill the other sets, had they been sampled. */
+	share = fmax(share, ratio(LINE_BYTES, (double)size));
+	if (size == NONE || share > CROWDED_SHARE || asked_for_alignment(process, size))
+		return;
+	spread = swept ? sweep_footprint(estimate, alike) : footprint_of(estimate, alike);
+	/* Lines that were not sampled may leave no room for the spread ones. */
+	spread.lines *= BY_SCENARIO(estimate, 4, 1, 1);
+	piled = spread;
+	piled.lines = clamp(spread.lines / share, spread.lines,
+			    fmax(spread.lines, (double)HASHED_FROM_BYTES / LINE_BYTES));
+	/* These take more of the cache than their number says. */
+	process->footprint.lines = fmax(process->footprint.lines, piled.lines);
+	avoidable = 1 - ratio(load_ns(estimate, spread), load_ns(estimate, piled));
+	for_each_row(stall, &alike)
+		if (on_heap(stall))
+			blame(stall, CAUSE_CACHE_CONFLICT,
+			      avoidable * BY_SCENARIO(estimate, 0.5, 1, 1));
+}
+
 void find_cache_conflict(const struct estimate *estimate, struct process_account *process)
 {
 	struct stalls rest = process->stalls;
 
 	sort_rows(&rest, by_object_size);
-	while (rest.nr) {
-		struct stalls alike = next_group(&rest, by_object_size);
-		int64_t size = alike.rows->row->object_size;
-		double share = share_of_sets(estimate->costs, alike, false);
-		struct footprint spread, piled;
-
-		/* Objects that are swept in step collide by their starts. Samples cannot show the
-		 * step. */
-		if (estimate->scenario == SCENARIO_HIGH && may_be_swept(process, alike))
-			share = fmin(share, share_of_sets(estimate->costs, alike, true));
-		/* Neighbours of a smaller size would fill the other sets, had they been sampled. */
-		share = fmax(share, ratio(LINE_BYTES, (double)size));
-		if (size == NONE || share > CROWDED_SHARE || asked_for_alignment(process, size))
-			continue;
-		spread = footprint_of(estimate, alike);
-		/* Lines that were not sampled may leave no room for the spread ones. */
-		spread.lines *= BY_SCENARIO(estimate, 4, 1, 1);
-		piled = spread;
-		piled.lines = clamp(spread.lines / share, spread.lines,
-				    fmax(spread.lines, (double)HASHED_FROM_BYTES / LINE_BYTES));
-		/* These take more of the cache than their number says. */
-		process->footprint.lines = fmax(process->footprint.lines, piled.lines);
-		for_each_row(stall, &alike)
-			if (on_heap(stall))
-				blame(stall, CAUSE_CACHE_CONFLICT,
-				      (1 -
-				       ratio(load_ns(estimate, spread), load_ns(estimate, piled))) *
-					      BY_SCENARIO(estimate, 0.5, 1, 1));
-	}
+	while (rest.nr)
+		judge_size(estimate, process, next_group(&rest, by_object_size));
 }

@@ -8,6 +8,9 @@
 
 /* One page's neighbours say little; this many say enough. */
 #define MIN_OBSERVATIONS 8
+/* A kind of miss that is rarer than this, in so many samples, is not what the objects wait for. */
+#define RARE_MISS_SHARE 0.05
+#define MIN_HARDWARE_MISSES 60
 
 /* Of the live bytes near these objects, the share that is of their own size. */
 static double density_of(struct stalls alike)
@@ -26,13 +29,36 @@ static double density_of(struct stalls alike)
 	return nr >= MIN_OBSERVATIONS ? exp(sum / nr) : 1;
 }
 
-static double stalled_on_heap_ns(struct stalls stalls)
-{
-	double sum = 0;
+/* What some stalls on the heap add up to, by each producer. */
+struct burden {
+	double ns, misses;
+};
 
-	for_each_row(stall, &stalls)
-		sum += on_heap(stall) ? stall->ns : 0;
+static struct burden burden_of(struct stalls stalls)
+{
+	struct burden sum = { 0 };
+
+	for_each_row(stall, &stalls) {
+		if (!on_heap(stall))
+			continue;
+		sum.ns += stall->ns;
+		sum.misses += from_hardware(stall) ? samples_in(stall) : 0;
+	}
 	return sum;
+}
+
+/* The calibration says which misses to expect from so much memory. Hardware can overrule it. */
+static bool is_ruled_out(struct stalls alike, enum event event)
+{
+	double nr = 0, nr_such = 0;
+
+	for_each_row(stall, &alike) {
+		if (stall->row->events[event] == NONE)
+			continue;
+		nr += samples_in(stall);
+		nr_such += (double)stall->row->events[event];
+	}
+	return nr >= MIN_HARDWARE_MISSES && nr_such < RARE_MISS_SHARE * nr;
 }
 
 static void judge_size(const struct estimate *estimate, const struct process_account *process,
@@ -46,6 +72,10 @@ static void judge_size(const struct estimate *estimate, const struct process_acc
 	packed.pages = fmax(now.pages * density, packed.lines * LINE_BYTES / PAGE_BYTES);
 	cache_gain_ns = cache_ns(estimate, now.lines) - cache_ns(estimate, packed.lines);
 	tlb_gain_ns = tlb_ns(estimate, now.pages) - tlb_ns(estimate, packed.pages);
+	if (is_ruled_out(alike, EVENT_L1_MISS))
+		cache_gain_ns = 0;
+	if (is_ruled_out(alike, EVENT_TLB_MISS))
+		tlb_gain_ns = 0;
 
 	for_each_row(stall, &alike) {
 		const struct access_row *row = stall->row;
@@ -65,14 +95,17 @@ static void judge_size(const struct estimate *estimate, const struct process_acc
 
 void find_dilution(const struct estimate *estimate, struct process_account *process)
 {
-	double total_ns = stalled_on_heap_ns(process->stalls);
+	struct burden total = burden_of(process->stalls);
 	struct stalls rest = process->stalls;
 
 	sort_rows(&rest, by_object_size);
 	while (rest.nr) {
 		struct stalls alike = next_group(&rest, by_object_size);
+		struct burden own = burden_of(alike);
 		/* The neighbours are cold only if this size takes most of the stalls. */
-		double coldness = 2 * ratio(stalled_on_heap_ns(alike), total_ns) - 1;
+		double share = total.misses >= MIN_HARDWARE_MISSES ? own.misses / total.misses :
+								     ratio(own.ns, total.ns);
+		double coldness = 2 * share - 1;
 
 		if (coldness > 0)
 			judge_size(estimate, process, alike, coldness);

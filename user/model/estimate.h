@@ -15,6 +15,9 @@ enum scenario {
 	NR_SCENARIOS
 };
 
+/* Standard deviations by which sampling may miscount, on either side. */
+#define NOISE_DEVIATIONS 2
+
 /* Where one thread's time went. */
 struct account {
 	const struct thread_row *row;
@@ -43,14 +46,15 @@ struct account {
 	double critical_ns; /* how much of the run's loss is this thread's */
 };
 
-/* An access sample. */
+/* An access sample of the timer, or a row of the hardware's, which has misses and no time. */
 struct stall {
 	const struct access_row *row;
 	int64_t process;
 	double ns; /* CPU time that it waited for memory */
 	enum sharing sharing;
 	enum cause cause;
-	double blamed_ns; /* the part that is the allocator's fault */
+	double avoidable; /* the share that is the allocator's fault */
+	double blamed_ns;
 };
 
 struct stalls {

@@ -23,7 +23,7 @@ static bool is_contended(struct stalls line)
 
 		written |= row->written_bytes != 0;
 		moved |= row->events[EVENT_HITM] > 0;
-		if (row->cpu == NONE)
+		if (from_hardware(stall))
 			continue;
 		nr_handovers +=
 			last && last->thread != row->thread && last->cpu != row->cpu &&
@@ -62,11 +62,13 @@ static void join(struct party *party, const struct access_row *row)
 				row->events[event]);
 }
 
-/* An allocator keeps a block that a thread frees for that thread, whoever it came from. */
-static bool frees_others_blocks(const struct estimate *estimate, const struct access_row *row)
+/* Profiles of format 1 say only whether the thread freed another's block of that size. */
+static bool is_inherited(const struct estimate *estimate, const struct access_row *row)
 {
 	const struct account *thread = &estimate->threads.rows[row->thread];
 
+	if (row->inherited != NONE)
+		return row->inherited;
 	return row->object_size != NONE &&
 	       thread->remote_classes >> size_class_of(row->object_size) & 1;
 }
@@ -86,9 +88,8 @@ static enum sharing conflict_between(const struct estimate *estimate, const stru
 		return SHARING_NONE;
 	if (a->object == b->object || a->owner == b->owner || a->owner == NONE || b->owner == NONE)
 		return SHARING_PROGRAM;
-	return frees_others_blocks(estimate, a) || frees_others_blocks(estimate, b) ?
-		       SHARING_PASSIVE :
-		       SHARING_ACTIVE;
+	return is_inherited(estimate, a) || is_inherited(estimate, b) ? SHARING_PASSIVE :
+									SHARING_ACTIVE;
 }
 
 /* A contended line is written. IBS reports an unlocked read-modify-write as a load. */
@@ -196,7 +197,8 @@ static void judge_line(struct estimate *estimate, struct stalls stalls)
 		return;
 	for_each_row(stall, &stalls) {
 		if (stall->row->in_allocator ||
-		    !(is_concurrent(stalls, stall, -1) || is_concurrent(stalls, stall, 1)))
+		    !(from_hardware(stall) || is_concurrent(stalls, stall, -1) ||
+		      is_concurrent(stalls, stall, 1)))
 			continue;
 		stall->ns *= avoidable(estimate, &line, stall->row);
 		if (line.sharing >= SHARING_ACTIVE)

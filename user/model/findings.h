@@ -190,6 +190,9 @@ struct findings {
 	bool has_stalls;
 	double stalls[NR_STALL_KINDS]; /* shares of the run */
 	double huge_page_gain;
+	/* The hardware's samples of misses in the lines that were kept, and what each cause
+	 * explains. */
+	double nr_misses, blamed_misses[NR_CAUSES];
 
 	/* The process with the largest census; NULL if none has one. */
 	const struct process_row *largest;

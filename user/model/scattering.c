@@ -40,7 +40,9 @@ static double scattered_share(const struct estimate *estimate, struct stalls cod
 	double sum = 0, nr = 0, by_chance = 0;
 
 	for_each_row(stall, &code) {
-		if (stall->row->like_bytes == NONE)
+		/* Hardware samples have no registers, so finding no companion says nothing. */
+		if (stall->row->like_bytes == NONE ||
+		    (from_hardware(stall) && !stall->row->nr_companions))
 			continue;
 		sum += farness(estimate, stall->row);
 		by_chance += CHANCE_TWIN * (double)stall->row->nr_companions;
@@ -62,7 +64,7 @@ void find_scattering(const struct estimate *estimate, struct process_account *pr
 		double share = scattered_share(estimate, code);
 
 		for_each_row(stall, &code)
-			if (stall->row->like_bytes != NONE)
+			if (on_heap(stall) && stall->row->object_size <= MEMPERF_SMALL_MAX)
 				blame(stall, CAUSE_CACHE_LOCALITY, avoidable * share);
 	}
 }

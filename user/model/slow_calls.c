@@ -2,8 +2,6 @@
 /* Time in the allocator's own code, above the baseline for the calls that were made. */
 #include "model/estimate.h"
 
-/* Standard deviations by which sampling may undercount a thread's time. */
-#define NOISE_DEVIATIONS 2
 /* Larger blocks are mapped by some allocator, whose calloc() then has nothing to zero. */
 #define LAZILY_ZEROED_BYTES (1 << 20)
 

@@ -33,6 +33,12 @@ int by_code(const void *a, const void *b)
 				((const struct stall *)b)->row->code);
 }
 
+int by_object(const void *a, const void *b)
+{
+	return compare_integers(((const struct stall *)a)->row->object,
+				((const struct stall *)b)->row->object);
+}
+
 int by_object_size(const void *a, const void *b)
 {
 	return compare_integers(((const struct stall *)a)->row->object_size,
@@ -60,21 +66,31 @@ double stalled_ns(struct stalls stalls)
 }
 
 /* Chao's estimator: those seen once and those seen twice tell how many were not seen. */
-static double count_distinct(const struct estimate *estimate, struct stalls rest,
-			     stall_order *order)
+static double count_distinct_by(const struct estimate *estimate, struct stalls rest,
+				stall_order *order, bool hardware)
 {
 	double seen = 0, once = 0, twice = 0;
 
 	while (rest.nr) {
-		size_t nr = next_group(&rest, order).nr;
+		struct stalls group = next_group(&rest, order);
+		double nr = 0;
 
-		seen++;
+		for_each_row(stall, &group)
+			nr += from_hardware(stall) == hardware ? samples_in(stall) : 0;
+		seen += nr > 0;
 		once += nr == 1;
 		twice += nr == 2;
 	}
 	/* With none seen twice, it is only a lower limit. */
 	return seen +
 	       once * fmax(0, once - 1) / (2 * (twice + BY_SCENARIO(estimate, 1, 0.25, 0.05)));
+}
+
+/* The hardware's table drops lines that were seen once, so they must not mix with the timer's. */
+double count_distinct(const struct estimate *estimate, struct stalls stalls, stall_order *order)
+{
+	return fmax(count_distinct_by(estimate, stalls, order, false),
+		    count_distinct_by(estimate, stalls, order, true));
 }
 
 /* Leaves @stalls in order of address. */
@@ -91,25 +107,30 @@ struct footprint footprint_of(const struct estimate *estimate, struct stalls sta
 
 void blame(struct stall *stall, enum cause cause, double avoidable)
 {
-	double ns = stall->ns * clamp(avoidable, 0, 1);
-
-	if (stall->sharing || ns <= stall->blamed_ns)
+	if (stall->sharing || !(avoidable > stall->avoidable))
 		return;
 	stall->cause = cause;
-	stall->blamed_ns = ns;
+	stall->avoidable = fmin(avoidable, 1);
 }
 
-static void discount_hits(const struct estimate *estimate, struct process_account *process)
+static struct footprint resident_footprint(const struct estimate *estimate,
+					   const struct process_account *process)
 {
-	struct stalls rest = process->stalls;
-	double resident_pages = or_zero(process->row->peak_resident_bytes) / PAGE_BYTES;
-	struct footprint *footprint = &process->footprint;
-	double hot_from;
+	struct footprint footprint = footprint_of(estimate, process->stalls);
 
-	*footprint = footprint_of(estimate, rest);
-	footprint->pages = fmin(footprint->pages, resident_pages);
-	footprint->lines = fmin(footprint->lines, footprint->pages * PAGE_BYTES / LINE_BYTES);
-	hot_from = HOT_LINE_SAMPLES + HOT_LINE_FACTOR * ratio((double)rest.nr, footprint->lines);
+	footprint.pages =
+		fmin(footprint.pages, or_zero(process->row->peak_resident_bytes) / PAGE_BYTES);
+	footprint.lines = fmin(footprint.lines, footprint.pages * PAGE_BYTES / LINE_BYTES);
+	return footprint;
+}
+
+static void discount_hits(struct stalls timed, struct footprint footprint)
+{
+	double hot_from =
+		HOT_LINE_SAMPLES + HOT_LINE_FACTOR * ratio((double)timed.nr, footprint.lines);
+	struct stalls rest = timed;
+
+	sort_rows(&rest, by_line);
 	while (rest.nr) {
 		struct stalls line = next_group(&rest, by_line);
 
@@ -118,7 +139,7 @@ static void discount_hits(const struct estimate *estimate, struct process_accoun
 				stall->ns = 0;
 	}
 
-	rest = process->stalls;
+	rest = timed;
 	sort_rows(&rest, by_code);
 	while (rest.nr) {
 		struct stalls code = next_group(&rest, by_code);
@@ -135,12 +156,12 @@ static void charge_threads(struct estimate *estimate, const struct process_accou
 
 	for_each_row(stall, &process->stalls) {
 		struct account *thread = &estimate->threads.rows[stall->row->thread];
+		double waited = stall->sharing ? 1 : missed;
 
-		if (!stall->sharing)
-			stall->ns *= missed;
+		stall->blamed_ns = stall->ns * fmin(stall->avoidable, waited);
+		stall->ns *= waited;
 		if (stall->row->in_allocator && stall->row->object != NONE)
 			thread->block_stall_ns += stall->ns;
-		stall->blamed_ns = fmin(stall->blamed_ns, stall->ns);
 		thread->excess_ns[stall->cause] += wall_time(thread, stall->blamed_ns);
 	}
 }
@@ -164,20 +185,30 @@ static int by_process(const void *a, const void *b)
 				((const struct stall *)b)->process);
 }
 
-/* Moves them to the front. Only they are spread evenly over time. */
-static struct stalls timer_samples_of(struct stalls all)
+static bool may_have_waited(const struct stall *stall)
 {
-	struct stalls timed = { all.rows, 0 };
+	return samples_in(stall) > 0;
+}
+
+static bool is_timed(const struct stall *stall)
+{
+	return !from_hardware(stall);
+}
+
+/* Moves them to the front. */
+static struct stalls select_stalls(struct stalls all, bool (*wanted)(const struct stall *))
+{
+	struct stalls selected = { all.rows, 0 };
 
 	for_each_row(stall, &all) {
 		struct stall moved = *stall;
 
-		if (stall->row->cpu == NONE)
+		if (!wanted(stall))
 			continue;
-		*stall = all.rows[timed.nr];
-		all.rows[timed.nr++] = moved;
+		*stall = all.rows[selected.nr];
+		all.rows[selected.nr++] = moved;
 	}
-	return timed;
+	return selected;
 }
 
 void find_stalls(struct estimate *estimate)
@@ -200,8 +231,9 @@ void find_stalls(struct estimate *estimate)
 			continue;
 		process->stalls = own;
 		find_false_sharing(estimate, process);
-		process->stalls = timer_samples_of(own);
-		discount_hits(estimate, process);
+		process->stalls = select_stalls(own, may_have_waited);
+		process->footprint = resident_footprint(estimate, process);
+		discount_hits(select_stalls(process->stalls, is_timed), process->footprint);
 		find_cache_conflict(estimate, process);
 		find_scattering(estimate, process);
 		find_dilution(estimate, process);

@@ -12,9 +12,12 @@ void find_stalls(struct estimate *estimate);
 int by_line(const void *a, const void *b);
 int by_line_and_time(const void *a, const void *b);
 int by_code(const void *a, const void *b);
+int by_object(const void *a, const void *b);
 int by_object_size(const void *a, const void *b);
 /* Cuts the leading stalls that @order finds equal off @rest, which it has sorted. */
 struct stalls next_group(struct stalls *rest, stall_order *order);
+/* How many groups there are by @order, which has sorted @stalls: those not sampled too. */
+double count_distinct(const struct estimate *estimate, struct stalls stalls, stall_order *order);
 struct footprint footprint_of(const struct estimate *estimate, struct stalls stalls);
 double stalled_ns(struct stalls stalls);
 /* No time is counted twice: a stall goes to the cause that would save most of it. */
@@ -23,6 +26,16 @@ void blame(struct stall *stall, enum cause cause, double avoidable);
 static inline bool on_heap(const struct stall *stall)
 {
 	return stall->row->object != NONE && !stall->row->in_allocator;
+}
+
+static inline bool from_hardware(const struct stall *stall)
+{
+	return stall->row->cpu == NONE;
+}
+
+static inline double samples_in(const struct stall *stall)
+{
+	return from_hardware(stall) ? (double)access_misses(stall->row) : 1;
 }
 
 static inline int compare_integers(int64_t first, int64_t second)

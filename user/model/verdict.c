@@ -16,8 +16,6 @@
 #define MAX_HIGH_WHEN_FINE 0.25
 /* Processes whose calls were not seen could hide a loss if they took this share of the run. */
 #define MAX_UNSEEN_SHARE 0.1
-/* Standard deviations of polling noise on each side of the range. */
-#define NOISE_DEVIATIONS 2
 /* Time in calls overlaps with the program's in a CPU that runs out of order. */
 #define RELATIVE_ERROR 0.15
 /* Even the fastest of the four can seem to lose this much, and makes up for it elsewhere. */

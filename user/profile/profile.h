@@ -303,6 +303,9 @@ struct access_row {
 	int64_t owner;	   /* the tid that allocated it */
 	int64_t inherited; /* another thread had allocated that memory before; NONE if not known */
 
+	/* Its loop goes to this offset in one object after another. NONE if not known. */
+	int64_t in_step;
+
 	int64_t file_address; /* as in the code's file, if it may be a global */
 	const char *global;
 
@@ -317,6 +320,17 @@ struct access_row {
 	int64_t nr_samples; /* hardware ones */
 	int64_t events[NR_EVENTS];
 };
+
+/* By hardware samples. A PMU may count a deep miss and not the shallow ones before it. */
+static inline int64_t access_misses(const struct access_row *row)
+{
+	int64_t most = 0;
+
+	for (int event = EVENT_L1_MISS; event < NR_EVENTS; event++)
+		if (row->events[event] > most)
+			most = row->events[event];
+	return most;
+}
 
 static inline int64_t line_mask(uint64_t address, unsigned int width)
 {

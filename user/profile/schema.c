@@ -287,6 +287,7 @@ static const struct column accesses[] = {
 	{ FIELD(site), .optional = true, .references = "frames" },
 	{ FIELD(owner), .optional = true },
 	{ FIELD(inherited), .optional = true, .limit = 2, .since = 2 },
+	{ FIELD(in_step), .optional = true, .limit = 2, .since = 2 },
 	{ FIELD(file_address), .optional = true },
 	{ FIELD(global), .optional = true },
 	{ FIELD(like_bytes), .optional = true },

@@ -2,6 +2,7 @@
 /* The timer's access samples: a bounded, even selection from the whole run. */
 #include "record/accesses.h"
 #include "record/placement.h"
+#include "record/sweep.h"
 
 /* A full table drops every other row, and takes half as many from then on. */
 #define MAX_ACCESSES 8192
@@ -25,6 +26,7 @@ struct access_row access_of(struct stacks *stacks, struct process *process, int6
 		.site = NONE,
 		.owner = NONE,
 		.inherited = NONE,
+		.in_step = NONE,
 		.file_address = NONE,
 		.like_bytes = NONE,
 		.unlike_bytes = NONE,
@@ -69,6 +71,18 @@ static void thin_out(struct stacks *stacks)
 	stacks->nr_access_thinnings++;
 }
 
+/* A pointer further into an object may be a cursor of its own. */
+static bool is_in_step(const struct timer_sample *sample, const struct decoded_access *access,
+		       const struct memperf_object *object)
+{
+	struct loop_window code;
+	uint64_t offset;
+
+	return read_process(sample->pid, &code, access->ip - MAX_LOOP_BYTES, sizeof(code)) &&
+	       find_sweep(&code, sample->registers, &offset) &&
+	       access->address - offset - object->start < LINE_BYTES;
+}
+
 static void add_access(struct stacks *stacks, const struct task *task,
 		       const struct timer_sample *sample, const struct decoded_access *access,
 		       struct access_row row)
@@ -84,7 +98,10 @@ static void add_access(struct stacks *stacks, const struct task *task,
 		access_set_object(stacks, task->process, &row, object.start, object.size,
 				  object.context);
 		if (!row.in_allocator && object.size <= MEMPERF_SMALL_MAX)
-			observe_placement(task->process, &object, access, sample->registers, &row);
+			observe_placement(task->process, &object, access->source, sample->registers,
+					  &row);
+		if (!row.in_allocator && access->width && object.size > 2 * LINE_BYTES)
+			row.in_step = is_in_step(sample, access, &object);
 	}
 	*add_row(&stacks->tasks->profile->accesses) = row;
 	if (stacks->tasks->profile->accesses.nr == MAX_ACCESSES)

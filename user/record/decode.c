@@ -1,18 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the data address behind a timer sample, from the code and the registers. */
-#include <Zydis/Zydis.h>
+#include "record/instruction.h"
 
-#include "record/decode.h"
-
-#define NO_REGISTER (-1)
 /* How far back to look for the load of an access's pointer. */
 #define MAX_SOURCE_DISTANCE 4
-
-struct instruction {
-	ZydisDecodedInstruction head;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	uint64_t ip;
-};
 
 /* Where each instruction of a window starts, and where the last ends. */
 struct boundaries {
@@ -50,55 +41,6 @@ static bool pop(struct boundaries *boundaries, struct instruction *instruction)
 	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&boundaries->decoder, code->bytes + offset,
 						   code->size - offset, &instruction->head,
 						   instruction->operands));
-}
-
-static int register_number(ZydisRegister name)
-{
-	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
-
-	return whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15 ?
-		       (int)(whole - ZYDIS_REGISTER_RAX) :
-		       NO_REGISTER;
-}
-
-static const ZydisDecodedOperand *memory_operand(const struct instruction *instruction)
-{
-	ZydisInstructionCategory category = instruction->head.meta.category;
-
-	/* After a call or a jump, the sample came from elsewhere. */
-	if (category == ZYDIS_CATEGORY_NOP || category == ZYDIS_CATEGORY_WIDENOP ||
-	    category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_UNCOND_BR)
-		return NULL;
-	for (int i = 0; i < instruction->head.operand_count_visible; i++) {
-		const ZydisDecodedOperand *operand = &instruction->operands[i];
-
-		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-		    operand->mem.type == ZYDIS_MEMOP_TYPE_MEM &&
-		    operand->mem.segment != ZYDIS_REGISTER_FS &&
-		    operand->mem.segment != ZYDIS_REGISTER_GS &&
-		    operand->mem.base != ZYDIS_REGISTER_RSP)
-			return operand;
-	}
-	return NULL;
-}
-
-static bool overwrites(const struct instruction *instruction, ZydisRegister name)
-{
-	for (int i = 0; i < instruction->head.operand_count; i++) {
-		const ZydisDecodedOperand *operand = &instruction->operands[i];
-
-		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
-		    register_number(name) != NO_REGISTER &&
-		    register_number(operand->reg.value) == register_number(name))
-			return true;
-	}
-	return false;
-}
-
-static uint64_t value_of(const uint64_t *registers, ZydisRegister name)
-{
-	return register_number(name) == NO_REGISTER ? 0 : registers[register_number(name)];
 }
 
 static uint64_t address_of(const struct instruction *instruction,

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module source: adds what memperf.ko has summed to the profile's regions and lines. */
 #include "record/accesses.h"
+#include "record/hot_table.h"
 #include "record/module.h"
+#include "record/placement.h"
 #include "record/pmu_events.h"
 
-/* Bounds the profile's size. A full table keeps its hotter half. */
+/* These bound the profile's size. */
 #define MAX_REGIONS 8192
 #define MAX_LINES 4096
+/* Each reads the target a few dozen times. This keeps the rate to that of the timer. */
+#define PLACEMENTS_PER_DRAIN 100
 /* Holds any frame's row. */
 #define FRAME_BITS 17
 
@@ -14,7 +18,8 @@ struct module_source {
 	struct module_client client;
 	struct module_session session;
 	struct stacks *stacks;
-	struct index regions, lines;
+	struct hot_table regions, lines;
+	int nr_placements;			   /* in this drain */
 	TABLE_OF(struct memperf_image_row) images; /* those in this drain */
 	bool measures[NR_EVENTS];
 	bool failed;
@@ -26,6 +31,42 @@ static const enum memperf_class classes[NR_EVENTS] = {
 	[EVENT_L3_MISS] = MEMPERF_CLASS_L3_MISS,   [EVENT_HITM] = MEMPERF_CLASS_HITM,
 	[EVENT_TLB_MISS] = MEMPERF_CLASS_TLB_MISS,
 };
+
+/* A page keeps its row whoever allocates in it. */
+static struct hot_key region_key(const void *row)
+{
+	const struct region_row *region = row;
+	uint64_t frame = region->kind == REGION_PAGE ? 0 : region->frame + 1;
+	uint64_t key = region->size;
+
+	key = key * (MAX_PROCESS_ROWS + 2) + region->process;
+	key = key * NR_REGION_KINDS + region->kind;
+	return (struct hot_key){ (int64_t)(key << FRAME_BITS | frame), region->address };
+}
+
+static struct hot_key line_key(const void *row)
+{
+	const struct access_row *line = row;
+
+	return (struct hot_key){ (int64_t)((uint64_t)line->object << 16 ^ line->thread),
+				 line->address };
+}
+
+/* Of lines with one sample, those that missed tell more, and those with a placement most. */
+static int64_t heat(const struct access_row *line)
+{
+	return line->nr_samples + access_misses(line) + (line->like_bytes != NONE);
+}
+
+static int hotter_first(const void *a, const void *b)
+{
+	return (heat(a) < heat(b)) - (heat(a) > heat(b));
+}
+
+static void sort_lines(void *rows, size_t nr, size_t row_size)
+{
+	qsort(rows, nr, row_size, hotter_first);
+}
 
 struct module_source *module_source_start(struct profile *profile, pid_t pid)
 {
@@ -40,6 +81,8 @@ struct module_source *module_source_start(struct profile *profile, pid_t pid)
 		free(module);
 		return NULL;
 	}
+	module->regions = HOT_TABLE(&profile->regions, MAX_REGIONS, region_key, sort_regions);
+	module->lines = HOT_TABLE(&profile->lines, MAX_LINES, line_key, sort_lines);
 	run->module_backend = pmu_backend(&module->session);
 	for (int event = 0; event < NR_EVENTS; event++)
 		module->measures[event] = pmu_measures(&module->session, classes[event]);
@@ -65,46 +108,6 @@ static struct process *process_of(const struct module_source *module, struct mem
 	return by_pid && !by_pid->segment && !found->cookie ? by_pid : NULL;
 }
 
-/* With the address, tells regions apart. A page keeps its row whoever allocates in it. */
-static int64_t region_key(const struct region_row *region)
-{
-	uint64_t frame = region->kind == REGION_PAGE ? 0 : region->frame + 1;
-	uint64_t key = region->size;
-
-	key = key * (MAX_PROCESS_ROWS + 2) + region->process;
-	key = key * NR_REGION_KINDS + region->kind;
-	return (int64_t)(key << FRAME_BITS | frame);
-}
-
-static void keep_hotter_half(struct module_source *module, struct profile *profile)
-{
-	sort_regions(profile->regions.rows, profile->regions.nr, sizeof(struct region_row));
-	profile->regions.nr /= 2;
-	index_free(&module->regions);
-	for_each_row(region, &profile->regions)
-		index_add(&module->regions, region_key(region), region->address,
-			  region - profile->regions.rows);
-}
-
-static struct region_row *get_region(struct module_source *module, const struct region_row *wanted)
-{
-	struct profile *profile = module->stacks->tasks->profile;
-	int64_t row = index_find(&module->regions, region_key(wanted), wanted->address);
-	struct region_row *region;
-
-	if (row != NONE)
-		return &profile->regions.rows[row];
-	if (profile->regions.nr >= MAX_REGIONS)
-		keep_hotter_half(module, profile);
-	index_add(&module->regions, region_key(wanted), wanted->address,
-		  (int64_t)profile->regions.nr);
-	region = add_row(&profile->regions);
-	*region = *wanted;
-	for (int event = 0; event < NR_EVENTS; event++)
-		region->events[event] = module->measures[event] ? 0 : NONE;
-	return region;
-}
-
 static void add_sums(struct module_source *module, struct memperf_image_id id, uint64_t context,
 		     struct region_row wanted, const struct memperf_sums *sums)
 {
@@ -118,49 +121,14 @@ static void add_sums(struct module_source *module, struct memperf_image_id id, u
 	wanted.frame = context && process->segment ?
 			       stacks_context_frame(module->stacks, process, context) :
 			       NONE;
-	region = get_region(module, &wanted);
+	for (int event = 0; event < NR_EVENTS; event++)
+		wanted.events[event] = module->measures[event] ? 0 : NONE;
+	region = hot_table_get(&module->regions, &wanted);
 	if (wanted.frame != NONE)
 		region->frame = wanted.frame;
 	for (int event = 0; event < NR_EVENTS; event++)
 		if (module->measures[event])
 			region->events[event] += sums->count[classes[event]];
-}
-
-/* With the address, tells lines apart. */
-static int64_t line_key(const struct access_row *line)
-{
-	return (int64_t)((uint64_t)line->object << 16 ^ line->thread);
-}
-
-static int more_samples_first(const void *a, const void *b)
-{
-	const struct access_row *first = a, *second = b;
-
-	return (first->nr_samples < second->nr_samples) - (first->nr_samples > second->nr_samples);
-}
-
-static void keep_hotter_lines(struct module_source *module, struct profile *profile)
-{
-	sort_rows(&profile->lines, more_samples_first);
-	profile->lines.nr /= 2;
-	index_free(&module->lines);
-	for_each_row(line, &profile->lines)
-		index_add(&module->lines, line_key(line), line->address,
-			  line - profile->lines.rows);
-}
-
-static struct access_row *get_line(struct module_source *module, const struct access_row *wanted)
-{
-	struct profile *profile = module->stacks->tasks->profile;
-	int64_t row = index_find(&module->lines, line_key(wanted), wanted->address);
-
-	if (row != NONE)
-		return &profile->lines.rows[row];
-	if (profile->lines.nr >= MAX_LINES)
-		keep_hotter_lines(module, profile);
-	index_add(&module->lines, line_key(wanted), wanted->address, (int64_t)profile->lines.nr);
-	*add_row(&profile->lines) = *wanted;
-	return &profile->lines.rows[profile->lines.nr - 1];
 }
 
 /* The thread may have ended since the last drain, or be too new for procfs to have shown it. */
@@ -174,6 +142,24 @@ static int64_t thread_row_of(struct tasks *tasks, struct process *process, pid_t
 			    profile->threads.rows[row].process == process->row)
 				return row;
 	return task_get(tasks, process, tid)->row;
+}
+
+/* The object may have been freed since its samples, and then keeps what they say of it. */
+static void look_at_object(struct module_source *module, struct process *process,
+			   const struct memperf_line_row *sums, struct access_row *line)
+{
+	struct memperf_map map = heap_of(process);
+	struct memperf_object object;
+	bool is_small = line->object_size != NONE;
+
+	if (is_small && (!access_misses(line) || module->nr_placements++ >= PLACEMENTS_PER_DRAIN))
+		return;
+	if (!memperf_object_lookup(&map, line->address, &object) || object.start != sums->object ||
+	    object.context != sums->context)
+		return;
+	line->object_size = (int64_t)(object.size & INT64_MAX);
+	if (is_small)
+		observe_placement(process, &object, 0, NULL, line);
 }
 
 static void add_line(struct module_source *module, const struct memperf_line_row *sums)
@@ -193,7 +179,7 @@ static void add_line(struct module_source *module, const struct memperf_line_row
 	for (int event = EVENT_L1_MISS; event < NR_EVENTS; event++)
 		wanted.events[event] = module->measures[event] ? 0 : NONE;
 
-	line = get_line(module, &wanted);
+	line = hot_table_get(&module->lines, &wanted);
 	line->read_bytes |= (int64_t)sums->read_bytes;
 	line->written_bytes |= (int64_t)sums->written_bytes;
 	line->locked |= !!sums->sums.count[MEMPERF_CLASS_LOCKED];
@@ -201,6 +187,8 @@ static void add_line(struct module_source *module, const struct memperf_line_row
 	for (int event = EVENT_L1_MISS; event < NR_EVENTS; event++)
 		if (module->measures[event])
 			line->events[event] += sums->sums.count[classes[event]];
+	if (line->object != NONE && process->segment && line->nr_samples == sums->sums.samples)
+		look_at_object(module, process, sums, line);
 }
 
 static void take_row(enum memperf_table_id table, const union module_row *row, void *arg)
@@ -238,6 +226,7 @@ void module_source_collect(struct module_source *module, struct stacks *stacks)
 		return;
 	module->stacks = stacks;
 	module->images.nr = 0;
+	module->nr_placements = 0;
 	module->failed = module_drain(&module->client, &module->session, take_row, module) ||
 			 module_status(&module->client, &module->session, &status);
 	if (module->failed) {
@@ -254,8 +243,8 @@ void module_source_close(struct module_source *module)
 	if (!module)
 		return;
 	module_close(&module->client);
-	index_free(&module->regions);
-	index_free(&module->lines);
+	index_free(&module->regions.index);
+	index_free(&module->lines.index);
 	free(module->images.rows);
 	free(module);
 }

@@ -104,12 +104,11 @@ static void visit_next_slots(struct search *search, uint64_t source)
 	}
 }
 
-static void find_twins(struct search *search, const struct decoded_access *access,
-		       const uint64_t *registers)
+static void find_twins(struct search *search, uint64_t source, const uint64_t *registers)
 {
-	if (access->source)
-		visit_next_slots(search, access->source);
-	for (int i = 0; i < NR_REGISTERS && search->row->twin_distance == NONE; i++)
+	if (source)
+		visit_next_slots(search, source);
+	for (int i = 0; registers && i < NR_REGISTERS && search->row->twin_distance == NONE; i++)
 		if (i != REGISTER_SP)
 			visit(search, registers[i]);
 	for (size_t i = 0; i < search->nr && search->row->twin_distance == NONE; i++) {
@@ -169,12 +168,11 @@ static void measure_neighbours(struct process *process, const struct memperf_obj
 }
 
 void observe_placement(struct process *process, const struct memperf_object *object,
-		       const struct decoded_access *access,
-		       const uint64_t registers[static NR_REGISTERS], struct access_row *row)
+		       uint64_t source, const uint64_t *registers, struct access_row *row)
 {
 	struct search search = { .process = process, .map = heap_of(process), .row = row, .nr = 1 };
 
 	measure_neighbours(process, object, row);
 	if (find_relative(&search, object->start, search.visited))
-		find_twins(&search, access, registers);
+		find_twins(&search, source, registers);
 }

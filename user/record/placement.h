@@ -5,9 +5,11 @@
 #include "record/decode.h"
 #include "record/heap.h"
 
-/* Fills in what @row says of the small @object's neighbours and companions. */
+/*
+ * Fills in what @row says of the small @object's neighbours and companions. Hardware samples have
+ * no @source (see struct decoded_access) and no @registers.
+ */
 void observe_placement(struct process *process, const struct memperf_object *object,
-		       const struct decoded_access *access,
-		       const uint64_t registers[static NR_REGISTERS], struct access_row *row);
+		       uint64_t source, const uint64_t *registers, struct access_row *row);
 
 #endif

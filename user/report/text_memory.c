@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The text report's tables of memory: stalls, contended lines, hot objects and the peak. */
+#include <math.h>
+
 #include "report/terminal.h"
 #include "report/words.h"
 
@@ -33,6 +35,26 @@ static void put_stalls(const struct terminal *terminal, const struct findings *f
 		put(terminal, PLAIN,
 		    "  Huge pages could gain about %s, apart from the loss above.\n",
 		    percent(findings->huge_page_gain).text);
+}
+
+static void put_misses(const struct terminal *terminal, const struct findings *findings)
+{
+	double left = findings->nr_misses;
+
+	if (!left)
+		return;
+	put(terminal, PLAIN, "\n");
+	put(terminal, BOLD, "Misses that the hardware sampled");
+	put(terminal, DIM, " (%s, each weighed by what a fix would save of it)\n",
+	    count((int64_t)fmin(left, 0x1p62)).text);
+	for (int cause = CAUSE_FALSE_SHARING; cause < NR_CAUSES; cause++) {
+		put(terminal, PLAIN, "  %4s  %s\n",
+		    percent(findings->blamed_misses[cause] / findings->nr_misses).text,
+		    cause_words[cause].id);
+		left -= findings->blamed_misses[cause];
+	}
+	put(terminal, PLAIN, "  %4s  not the allocator's doing\n",
+	    percent(left / findings->nr_misses).text);
 }
 
 static void put_bytes(const struct terminal *terminal, const struct party *party)
@@ -150,6 +172,7 @@ static void put_census(const struct terminal *terminal, const struct process_row
 void put_memory(const struct terminal *terminal, const struct findings *findings)
 {
 	put_stalls(terminal, findings);
+	put_misses(terminal, findings);
 	put_lines(terminal, findings);
 	put_regions(terminal, &findings->regions[REGION_SITE], "Objects by site");
 	put_regions(terminal, &findings->regions[REGION_BLOCK], "Single objects");
