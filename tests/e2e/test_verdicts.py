@@ -74,6 +74,7 @@ def test_the_same_program_is_fine_under_an_allocator_that_keeps_its_memory(judge
     ("hot_and_cold", "glibc", {"cache_locality", "tlb"}, "add_entry", "count_below"),
     ("sparse_sessions", "glibc", {"cache_locality", "tlb"}, "open_session", "main"),
     ("page_headers", "tcmalloc", {"cache_conflict"}, None, None),
+    ("matrix_columns", "jemalloc", {"cache_conflict"}, "main", "sum_columns"),
 ])
 def test_slow_accesses_name_the_allocation_and_the_code_that_stalls(judged, name, allocator,
                                                                     expected, function, stalls_in):
@@ -86,7 +87,7 @@ def test_slow_accesses_name_the_allocation_and_the_code_that_stalls(judged, name
 
 @pytest.mark.parametrize("name, allocator", [
     ("aged_list", "jemalloc"), ("shuffled_list", "glibc"), ("sparse_sessions", "mimalloc"),
-    ("page_headers", "glibc"), ("own_alignment", "tcmalloc"),
+    ("page_headers", "glibc"), ("own_alignment", "tcmalloc"), ("matrix_columns", "glibc"),
 ])
 def test_their_innocent_twins_are_not_accused(judged, name, allocator):
     assert judged(name, allocator=allocator, needs_timer=True)["verdict"] != "slowed"

@@ -108,6 +108,7 @@ struct judgement {
 	enum doubt doubt;
 	double lost;
 	double causes[NR_CAUSES]; /* -1: not measured */
+	double misses[NR_CAUSES]; /* shares of the hardware's */
 	size_t nr_lines[NR_SHARINGS];
 };
 
@@ -127,6 +128,8 @@ static inline struct judgement judge(struct profile *profile)
 		result.causes[gap->id] = -1;
 	for_each_row(cause, &findings.causes) {
 		result.causes[cause->id] = cause->lost.mid;
+		result.misses[cause->id] =
+			findings.blamed_misses[cause->id] / (findings.nr_misses ?: 1);
 		sum += cause->lost.mid;
 	}
 	for (int sharing = 0; sharing < NR_SHARINGS; sharing++)

@@ -32,6 +32,8 @@ static struct access_row load(int64_t thread, int ms, int64_t object, int64_t si
 		.object_size = size,
 		.site = NONE,
 		.owner = PID + thread,
+		.inherited = NONE,
+		.in_step = NONE,
 		.file_address = NONE,
 		.like_bytes = PAGE_BYTES,
 		.twin_distance = NONE,
@@ -74,7 +76,26 @@ TEST(different_threads_objects_on_a_line_are_active)
 	assert_shares(counters(), SHARING_ACTIVE);
 }
 
-TEST(after_freeing_anothers_block_it_is_passive)
+TEST(in_memory_that_another_thread_had_it_is_passive)
+{
+	struct profile profile = counters();
+
+	for_each_row(row, &profile.accesses)
+		row->inherited = row->thread == 1;
+	assert_shares(profile, SHARING_PASSIVE);
+}
+
+TEST(freeing_anothers_block_elsewhere_leaves_it_active)
+{
+	struct profile profile = counters();
+
+	for_each_row(row, &profile.accesses)
+		row->inherited = 0;
+	push_row(&profile.calls, .thread = 1, .kind = CALL_FREE, .remote = 1, .count = 1);
+	assert_shares(profile, SHARING_ACTIVE);
+}
+
+TEST(unless_the_profile_knows_nothing_more)
 {
 	struct profile profile = counters();
 
@@ -276,6 +297,107 @@ TEST(nor_inside_one_array)
 	assert_fine(profile);
 }
 
+/* Every line of a hundred aligned rows gets its turn. */
+static struct profile columns(int64_t stride, bool in_step)
+{
+	struct profile profile = walk(100, stride, 4096);
+	uint64_t random = 3;
+
+	for_each_row(row, &profile.accesses) {
+		row->address += (int64_t)(next_random(&random) % 4096);
+		row->like_bytes = NONE;
+		row->in_step = in_step;
+	}
+	return profile;
+}
+
+TEST(aligned_rows_swept_in_step_are_a_conflict)
+{
+	assert_loses(columns(4096, true), CAUSE_CACHE_CONFLICT, 0.3);
+}
+
+TEST(but_not_staggered_rows)
+{
+	assert_fine(columns(4096 + 16, true));
+}
+
+TEST(nor_rows_read_at_random)
+{
+	struct profile profile = columns(4096, false);
+
+	assert_float_equal(judge(&profile).lost, 0, 1e-6);
+}
+
+/* Moves the timer's samples to the module's table, as misses of one kind. */
+static struct profile by_hardware(struct profile profile, enum event event)
+{
+	for_each_row(row, &profile.accesses) {
+		struct access_row *line = add_row(&profile.lines);
+
+		*line = *row;
+		line->cpu = NONE;
+		line->ns = 0;
+		line->events[EVENT_L1_MISS] = line->events[EVENT_TLB_MISS] = 0;
+		line->nr_samples = line->events[event] = 1;
+	}
+	profile.accesses.nr = 0;
+	return profile;
+}
+
+/* NR_CAUSES: none. */
+static void assert_misses(struct profile profile, enum cause cause)
+{
+	struct judgement result = judge(&profile);
+
+	for (int id = 0; id < NR_CAUSES; id++)
+		assert_true(id == (int)cause ? result.misses[id] > 0.3 : result.misses[id] < 0.02);
+	assert_float_equal(result.lost, 0, 1e-6);
+}
+
+TEST(hardware_samples_get_the_same_causes_but_give_no_time)
+{
+	assert_misses(by_hardware(walk(400, 4096, 4000), EVENT_L1_MISS), CAUSE_CACHE_CONFLICT);
+	assert_misses(by_hardware(with_twins(walk(500000, 64, 48), 1 << 20, 1), EVENT_L1_MISS),
+		      CAUSE_CACHE_LOCALITY);
+	assert_misses(by_hardware(diluted(walk(8000, 4096 + 64, 64)), EVENT_TLB_MISS), CAUSE_TLB);
+}
+
+TEST(and_the_same_acquittals)
+{
+	assert_misses(by_hardware(walk(400, 4096 + 64, 4000), EVENT_L1_MISS), NR_CAUSES);
+	assert_misses(by_hardware(with_twins(walk(500000, 64, 48), 1 << 20, 40), EVENT_L1_MISS),
+		      NR_CAUSES);
+	assert_misses(by_hardware(walk(8000, 4096 + 64, 64), EVENT_TLB_MISS), NR_CAUSES);
+}
+
+/* The timer's samples of @timed, beside the hardware's of @sampled. */
+static struct profile both(struct profile timed, struct profile sampled)
+{
+	for_each_row(row, &sampled.lines)
+		*add_row(&timed.lines) = *row;
+	profile_free(&sampled);
+	return timed;
+}
+
+TEST(hardware_evidence_convicts_with_the_timers_time)
+{
+	struct profile timed = walk(8000, 4096 + 64, 64);
+
+	for_each_row(row, &timed.accesses)
+		row->like_bytes = row->unlike_bytes = NONE;
+	assert_loses(both(timed, by_hardware(diluted(walk(8000, 4096 + 64, 64)), EVENT_TLB_MISS)),
+		     CAUSE_TLB, 0.4);
+}
+
+TEST(hardware_that_sees_no_tlb_misses_overrules_the_calibration)
+{
+	struct profile profile =
+		both(diluted(walk(8000, 4096 + 64, 64)),
+		     by_hardware(diluted(walk(8000, 4096 + 64, 64)), EVENT_L1_MISS));
+
+	assert_float_equal(judge(&profile).causes[CAUSE_TLB], 0, 1e-6);
+}
+
 TEST(memory_that_the_agent_never_saw_is_never_blamed)
 {
 	struct profile profile = walk(400, 4096, NONE);
@@ -289,7 +411,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(different_threads_objects_on_a_line_are_active),
-		cmocka_unit_test(after_freeing_anothers_block_it_is_passive),
+		cmocka_unit_test(in_memory_that_another_thread_had_it_is_passive),
+		cmocka_unit_test(freeing_anothers_block_elsewhere_leaves_it_active),
+		cmocka_unit_test(unless_the_profile_knows_nothing_more),
 		cmocka_unit_test(objects_that_one_thread_handed_out_are_the_programs),
 		cmocka_unit_test(fields_of_one_object_are_the_programs),
 		cmocka_unit_test(the_same_bytes_are_true_sharing),
@@ -308,6 +432,13 @@ int main(void)
 		cmocka_unit_test(objects_in_one_set_are_a_conflict),
 		cmocka_unit_test(but_not_if_the_program_asked_for_it),
 		cmocka_unit_test(nor_inside_one_array),
+		cmocka_unit_test(aligned_rows_swept_in_step_are_a_conflict),
+		cmocka_unit_test(but_not_staggered_rows),
+		cmocka_unit_test(nor_rows_read_at_random),
+		cmocka_unit_test(hardware_samples_get_the_same_causes_but_give_no_time),
+		cmocka_unit_test(and_the_same_acquittals),
+		cmocka_unit_test(hardware_evidence_convicts_with_the_timers_time),
+		cmocka_unit_test(hardware_that_sees_no_tlb_misses_overrules_the_calibration),
 		cmocka_unit_test(memory_that_the_agent_never_saw_is_never_blamed),
 	};
 

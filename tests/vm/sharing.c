@@ -3,36 +3,32 @@
  * sharing LAYOUT: two threads each take the stand-in's samples of a store and of a
  * load that finds the line modified, at an address that LAYOUT chooses.
  */
-#include <fcntl.h>
-#include <linux/perf_event.h>
+#include <malloc.h>
 #include <pthread.h>
-#include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "standin/standin.h"
+#include "sampling.h"
 
-#define ALL_STORES 0x82d0
-#define SNOOP_HITM 0x04d2
 #define NR_SAMPLES 20
 
 static const char *layout;
 static _Alignas(64) long globals[2];
 static long *neighbours[2];
+static pthread_barrier_t turn;
 
-static void sample(const long *address, __u64 config, __u64 source)
+/* From one arena, the second thread gets the block after the first's. */
+static long *allocate_in_turn(uintptr_t index)
 {
-	struct standin_burst burst = { .config = config,
-				       .address = (uintptr_t)address,
-				       .count = NR_SAMPLES,
-				       .data_src = source,
-				       .ip = (uintptr_t)sample };
-	int device = open("/dev/" STANDIN_DEVICE, O_WRONLY);
-
-	if (write(device, &burst, sizeof(burst)) != sizeof(burst))
-		abort();
-	close(device);
+	free(malloc(1000));
+	pthread_barrier_wait(&turn);
+	if (index)
+		pthread_barrier_wait(&turn);
+	do
+		neighbours[index] = malloc(2 * sizeof(long));
+	while (!index && (uintptr_t)neighbours[index] % 64 >= 32);
+	if (!index)
+		pthread_barrier_wait(&turn);
+	return neighbours[index];
 }
 
 static long *choose(uintptr_t index)
@@ -45,6 +41,8 @@ static long *choose(uintptr_t index)
 		return neighbours[0];
 	if (!strcmp(layout, "handed"))
 		return neighbours[index];
+	if (!strcmp(layout, "fresh"))
+		return allocate_in_turn(index);
 	/* "recycled": glibc's thread cache gives the same block back. */
 	free(neighbours[index]);
 	neighbours[index] = malloc(2 * sizeof(long));
@@ -55,12 +53,11 @@ static void *work(void *index)
 {
 	const long *counter = choose((uintptr_t)index);
 
-	sample(counter, ALL_STORES, PERF_MEM_S(OP, STORE) | PERF_MEM_S(LVL, NA));
-	sample(counter, SNOOP_HITM,
+	sample(counter, NR_SAMPLES, ALL_STORES, PERF_MEM_S(OP, STORE) | PERF_MEM_S(LVL, NA));
+	sample(counter, NR_SAMPLES, SNOOP_HITM,
 	       PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVL, L3) | PERF_MEM_S(LVL, HIT) |
 		       PERF_MEM_S(SNOOP, HITM));
-	/* The recorder names code and threads while they are alive. */
-	sleep(2);
+	sleep(LINGER_SECONDS);
 	return NULL;
 }
 
@@ -69,6 +66,8 @@ int main(int argc, char **argv)
 	pthread_t threads[2];
 
 	layout = argv[argc - 1];
+	mallopt(M_ARENA_MAX, 1);
+	pthread_barrier_init(&turn, NULL, 2);
 	do {
 		neighbours[0] = neighbours[1];
 		neighbours[1] = malloc(2 * sizeof(long));

@@ -9,6 +9,8 @@ from test_product import profile
 @pytest.mark.parametrize("model, layout, fault, sharing, kind", [
     ("ibs", "recycled", "allocator", "false_sharing", "passive"),
     ("skylake", "recycled", "allocator", "false_sharing", "passive"),
+    ("ibs", "fresh", "allocator", "false_sharing", "active"),
+    ("skylake", "fresh", "allocator", "false_sharing", "active"),
     ("ibs", "handed", "application", "false_sharing", None),
     ("skylake", "fields", "application", "false_sharing", None),
     ("ibs", "globals", "application", "false_sharing", None),

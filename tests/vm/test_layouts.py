@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Conflicts, poor locality and TLB misses, classified from the stand-ins' hardware samples."""
+import contextlib
+import re
+import sqlite3
+
+import pytest
+
+from guest import BUILD, HERE, host
+
+# What an emulated CPU times means nothing. These are of a real one, in nanoseconds.
+SPANS = "16k 64k 256k 1m 4m 16m 64m".split()
+LOADS = {"dense": (1.5, 4, 4, 6, 60, 100, 130), "sparse": (1.5, 1.5, 1.5, 3, 6, 20, 45)}
+CALIBRATION = ", ".join(f"{kind}_{span}_ns = {ns:.1f}" for kind, curve in LOADS.items()
+                        for span, ns in zip(SPANS, curve))
+
+
+def shares_of_misses(guest, layout):
+    profile = guest.shared / "profile"
+    guest.run(f"""rm -f profile; memperf-run -q -o profile --source module shared/layouts {layout}
+                  cp profile shared""")
+    with contextlib.closing(sqlite3.connect(profile)) as db, db:
+        db.execute(f"""UPDATE calibration SET {CALIBRATION}, stream_ns = 8.0,
+                       l1_sets = 64.0, l1_ways = 8.0""")
+    table = host(BUILD / "memperf", "report", profile).partition("hardware sampled")[2]
+    return {cause: int(share) for share, cause in re.findall(r"(\d+)%  (\w+)\n", table)[:4]}
+
+
+@pytest.mark.parametrize("model, guilty, innocent, cause", [
+    ("ibs", "aligned", "staggered", "cache_conflict"),
+    ("skylake", "scattered", "shuffled", "cache_locality"),
+    ("ibs", "diluted", "packed", "tlb"),
+    ("skylake", "diluted", "packed", "tlb"),
+])
+def test_misses_go_to_the_layout_that_caused_them(guest, standin, model, guilty, innocent, cause):
+    host("cc", "-O2", "-g", "-fno-builtin", HERE / "layouts.c", "-o", guest.shared / "layouts")
+    standin(model)
+    shares = shares_of_misses(guest, guilty)
+    assert shares.pop(cause) > 30 and max(shares.values()) < 5
+    assert max(shares_of_misses(guest, innocent).values()) < 5
