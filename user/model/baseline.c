@@ -31,10 +31,12 @@ static double finding_ns(const struct estimate *estimate, const struct call_row 
 {
 	const struct calibration_row *costs = estimate->costs;
 	double reused = call_frees(calls->kind) ? (double)calls->count : (double)calls->reused;
-	double steps = steps_of(calls) * (double)calls->count;
+	double steps = steps_of(calls) * (double)calls->count *
+		       coldness(estimate, &estimate->threads.rows[calls->thread]);
 
 	if (calls->size_class > size_class_of(THREAD_CACHED_BYTES))
 		return steps * costs->shared_call_ns;
+	/* New memory is as cold in the calibration as in any program. */
 	return steps * costs->call_ns + fmax(0, (double)calls->count - reused) * costs->carve_ns;
 }
 
@@ -63,14 +65,16 @@ static double bulk_ns(const struct estimate *estimate, const struct call_row *ca
 double baseline_ns(const struct estimate *estimate, const struct call_row *calls)
 {
 	const struct account *thread = &estimate->threads.rows[calls->thread];
-	double observed_ns = (double)calls->inside_ns * thread->on_cpu;
+	/* Only polls tell one type of call from another, but the timer may have found more. */
+	double observed_ns =
+		(double)calls->inside_ns *
+		fmax(thread->on_cpu, ratio(thread->code_ns, (double)thread->total.inside_ns));
 
 	/*
 	 * Good allocators differ by more than half. Bytes that were never zeroed or copied,
 	 * thanks to new pages, excuse no other call.
 	 */
-	return finding_ns(estimate, calls) * coldness(estimate, thread) *
-		       BY_SCENARIO(estimate, 1.7, 1, 0.6) +
+	return finding_ns(estimate, calls) * BY_SCENARIO(estimate, 1.7, 1, 0.6) +
 	       transfer_ns(estimate, calls) +
 	       fmin(observed_ns, bulk_ns(estimate, calls) * BY_SCENARIO(estimate, 2, 1, 0.5));
 }

@@ -13,6 +13,8 @@
 #define IN_ORDER_SHARE 0.9
 /* Prefetchers follow strides up to about this. */
 #define PREFETCHED_BYTES 2048
+/* Past this, what they fetch ahead of an irregular walk is seldom what it needs next. */
+#define NEARBY_BYTES (8 * LINE_BYTES)
 
 /*
  * Only the nearest twin is recorded, so an object is seen to be far from the next
@@ -22,16 +24,19 @@
 
 static double farness(const struct estimate *estimate, const struct access_row *row)
 {
+	double order = ratio((double)row->nr_ordered_pairs, (double)row->nr_pairs);
+
 	/* The allocator put each block next to the last: it is the program that strides. */
-	if (row->nr_pairs &&
-	    (double)row->nr_ordered_pairs >= IN_ORDER_SHARE * (double)row->nr_pairs)
+	if (order >= IN_ORDER_SHARE)
 		return 0;
 	if (row->twin_distance > PREFETCHED_BYTES)
 		return FAR_WEIGHT(estimate);
-	/* A short hop may be a regular stride, or not. */
-	if ((double)row->twin_distance > 2 * (double)row->object_size + LINE_BYTES)
-		return BY_SCENARIO(estimate, 0, 0, 0.3);
-	return 0;
+	if ((double)row->twin_distance <= 2 * (double)row->object_size + LINE_BYTES)
+		return 0;
+	/* A short hop is a regular stride only as far as its page was filled in order. */
+	if ((double)row->twin_distance > NEARBY_BYTES)
+		return (1 - order) * BY_SCENARIO(estimate, 0, 1.5, 2);
+	return BY_SCENARIO(estimate, 0, 0, 0.3);
 }
 
 /* The share of one instruction's stalls that scattering explains, and luck does not. */
