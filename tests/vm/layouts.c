@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* layouts LAYOUT: has glibc lay objects out that way, and takes the stand-in's misses on them. */
+/*
+ * layouts LAYOUT: has glibc lay objects out that way, takes the stand-in's misses on
+ * them, and waits for its input to end.
+ */
 #include "../workloads/nodes.h"
 #include "sampling.h"
 
@@ -61,6 +64,5 @@ int main(int argc, char **argv)
 		aged_list(!strcmp(layout, "shuffled"));
 	else
 		sessions(!strcmp(layout, "diluted"));
-	sleep(LINGER_SECONDS);
-	return 0;
+	return getchar() != EOF;
 }

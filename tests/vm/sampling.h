@@ -16,9 +16,6 @@
 #define SNOOP_HITM 0x04d2
 #define LOAD_STLB_MISS 0x11d0
 
-/* The recorder names code, threads and objects while they are alive. */
-#define LINGER_SECONDS 2
-
 static void sample(const void *address, __u64 count, __u64 config, __u64 source)
 {
 	struct standin_burst burst = { .config = config,

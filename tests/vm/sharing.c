@@ -57,7 +57,8 @@ static void *work(void *index)
 	sample(counter, NR_SAMPLES, SNOOP_HITM,
 	       PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVL, L3) | PERF_MEM_S(LVL, HIT) |
 		       PERF_MEM_S(SNOOP, HITM));
-	sleep(LINGER_SECONDS);
+	/* The recorder names code and threads while they are alive. */
+	sleep(2);
 	return NULL;
 }
 

@@ -17,8 +17,12 @@ CALIBRATION = ", ".join(f"{kind}_{span}_ns = {ns:.1f}" for kind, curve in LOADS.
 
 def shares_of_misses(guest, layout):
     profile = guest.shared / "profile"
-    guest.run(f"""rm -f profile; memperf-run -q -o profile --source module shared/layouts {layout}
-                  cp profile shared""")
+    # The objects must outlive the recorder's next look, which can be seconds away here.
+    guest.run(f"""rm -f profile
+        for try in $(seq 60); do
+            sleep 2; if memperf report profile | grep -q 'sampled (400,'; then break; fi
+        done | memperf-run -q -o profile --source module shared/layouts {layout}
+        cp profile shared""")
     with contextlib.closing(sqlite3.connect(profile)) as db, db:
         db.execute(f"""UPDATE calibration SET {CALIBRATION}, stream_ns = 8.0,
                        l1_sets = 64.0, l1_ways = 8.0""")
