@@ -62,6 +62,19 @@ TEST(a_list_walk_gives_the_next_node)
 	assert_int_equal(found.width, 0);
 }
 
+TEST(a_walk_that_keeps_the_parent_gives_the_exact_address)
+{
+	/* mov %rax,%rdx; mov 8(%rax),%rax */
+	assert_int_equal(DECODE("\x48\x89\xc2\x48\x8b\x40\x08"), DECODED_ACCESS);
+	assert_int_equal(found.address, registers[RDX] + 8);
+	assert_int_equal(found.width, 8);
+	/* The same, with an inc %rdx and then a ret in between. */
+	assert_int_equal(DECODE("\x48\x89\xc2\x48\xff\xc2\x48\x8b\x40\x08"), DECODED_ACCESS);
+	assert_int_equal(found.width, 0);
+	assert_int_equal(DECODE("\x48\x89\xc2\xc3\x48\x8b\x40\x08"), DECODED_ACCESS);
+	assert_int_equal(found.width, 0);
+}
+
 TEST(an_overwritten_index_gives_the_array)
 {
 	/* mov (%r8,%rax,8),%rax */
@@ -130,6 +143,7 @@ int main(void)
 		cmocka_unit_test(base_index_and_displacement),
 		cmocka_unit_test(a_locked_increment_of_a_global),
 		cmocka_unit_test(a_list_walk_gives_the_next_node),
+		cmocka_unit_test(a_walk_that_keeps_the_parent_gives_the_exact_address),
 		cmocka_unit_test(an_overwritten_index_gives_the_array),
 		cmocka_unit_test(an_overwritten_base_is_lost),
 		cmocka_unit_test(a_comparison_is_found_past_its_branch),

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the data address behind a timer sample, from the code and the registers. */
+#include <string.h>
+
 #include "record/instruction.h"
 
-/* How far back to look for the load of an access's pointer. */
+/* How far back to look for the load of an access's pointer, or for a copy of it. */
 #define MAX_SOURCE_DISTANCE 4
 
 /* Where each instruction of a window starts, and where the last ends. */
@@ -72,12 +74,12 @@ static enum decoding approximate(const struct instruction *instruction,
 }
 
 /* A loop's index may have moved on a step, which still leads to the right array. */
-static uint64_t find_source(struct boundaries *boundaries, ZydisRegister pointer,
+static uint64_t find_source(struct boundaries boundaries, ZydisRegister pointer,
 			    const uint64_t *registers)
 {
 	struct instruction earlier;
 
-	for (int distance = 0; distance < MAX_SOURCE_DISTANCE && pop(boundaries, &earlier);
+	for (int distance = 0; distance < MAX_SOURCE_DISTANCE && pop(&boundaries, &earlier);
 	     distance++) {
 		const ZydisDecodedOperand *operand = memory_operand(&earlier);
 
@@ -89,6 +91,52 @@ static uint64_t find_source(struct boundaries *boundaries, ZydisRegister pointer
 		return address_of(&earlier, operand, registers);
 	}
 	return 0;
+}
+
+static unsigned int written_registers(const struct instruction *instruction)
+{
+	unsigned int written = 0;
+
+	for (int number = 0; number < NR_REGISTERS; number++)
+		written |= overwrites(instruction, ZYDIS_REGISTER_RAX + number) << number;
+	return written;
+}
+
+/* The register that @instruction makes equal to @original. */
+static int copy_of(const struct instruction *instruction, int original)
+{
+	const ZydisDecodedOperand *operands = instruction->operands;
+	int to, from;
+
+	if (instruction->head.mnemonic != ZYDIS_MNEMONIC_MOV || operands[0].size != 64 ||
+	    operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+	    operands[1].type != ZYDIS_OPERAND_TYPE_REGISTER)
+		return NO_REGISTER;
+	to = register_number(operands[0].reg.value);
+	from = register_number(operands[1].reg.value);
+	return to == original ? from : from == original ? to : NO_REGISTER;
+}
+
+/* A walk that needs the node it came from has copied the pointer that @last overwrote. */
+static bool restore_base(struct boundaries boundaries, const struct instruction *last, int base,
+			 uint64_t *registers)
+{
+	unsigned int written = written_registers(last);
+	struct instruction earlier;
+
+	for (int distance = 0; distance < MAX_SOURCE_DISTANCE && pop(&boundaries, &earlier);
+	     distance++) {
+		int copy = copy_of(&earlier, base);
+
+		if (copy != NO_REGISTER && !(written >> copy & 1)) {
+			registers[base] = registers[copy];
+			return true;
+		}
+		if (written_registers(&earlier) >> base & 1 || leaves_block(&earlier))
+			break;
+		written |= written_registers(&earlier);
+	}
+	return false;
 }
 
 /* A comparison and its branch run as one. */
@@ -108,8 +156,10 @@ enum decoding decode_last_access(const struct code_window *code,
 {
 	struct boundaries boundaries = { .code = code };
 	const ZydisDecodedOperand *operand;
+	uint64_t before[NR_REGISTERS];
 	struct instruction last;
 	size_t start = 0;
+	bool exact;
 
 	ZydisDecoderInit(&boundaries.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	while (!ends_at_sample(&boundaries, start))
@@ -119,17 +169,19 @@ enum decoding decode_last_access(const struct code_window *code,
 	if (!operand)
 		return DECODED_NO_ACCESS;
 
+	memcpy(before, registers, sizeof(before));
+	exact = !overwrites(&last, operand->mem.index) &&
+		(!overwrites(&last, operand->mem.base) ||
+		 restore_base(boundaries, &last, register_number(operand->mem.base), before));
 	*access = (struct decoded_access){
 		.ip = last.ip,
-		.address = address_of(&last, operand, registers),
+		.address = address_of(&last, operand, before),
 		.width = operand->size / 8,
 		.reads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ,
 		.writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
 		.locked = last.head.attributes & ZYDIS_ATTRIB_HAS_LOCK ||
 			  last.head.mnemonic == ZYDIS_MNEMONIC_XCHG,
-		.source = find_source(&boundaries, operand->mem.base, registers),
+		.source = find_source(boundaries, operand->mem.base, registers),
 	};
-	if (overwrites(&last, operand->mem.base) || overwrites(&last, operand->mem.index))
-		return approximate(&last, operand, registers, access);
-	return DECODED_ACCESS;
+	return exact ? DECODED_ACCESS : approximate(&last, operand, registers, access);
 }

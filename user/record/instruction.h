@@ -64,4 +64,13 @@ static inline const ZydisDecodedOperand *memory_operand(const struct instruction
 	return NULL;
 }
 
+/* What follows it in memory does not run next, with the same registers. */
+static inline bool leaves_block(const struct instruction *instruction)
+{
+	ZydisInstructionCategory category = instruction->head.meta.category;
+
+	return category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_RET ||
+	       category == ZYDIS_CATEGORY_UNCOND_BR;
+}
+
 #endif

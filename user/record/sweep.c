@@ -23,20 +23,12 @@ static bool decode_at(const struct loop_window *code, size_t at, struct instruct
 						   instruction->operands));
 }
 
-static bool leaves_loop(const struct instruction *instruction)
-{
-	ZydisInstructionCategory category = instruction->head.meta.category;
-
-	return category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_RET ||
-	       category == ZYDIS_CATEGORY_UNCOND_BR;
-}
-
 /* The innermost loop ends at the first branch back to the access or before it. */
 static bool find_loop(const struct loop_window *code, size_t *start, size_t *end)
 {
 	struct instruction next;
 
-	for (*end = MAX_LOOP_BYTES; decode_at(code, *end, &next) && !leaves_loop(&next);) {
+	for (*end = MAX_LOOP_BYTES; decode_at(code, *end, &next) && !leaves_block(&next);) {
 		*end += next.head.length;
 		*start = *end + next.operands->imm.value.s;
 		if (next.head.meta.category == ZYDIS_CATEGORY_COND_BR && *start <= MAX_LOOP_BYTES)
@@ -111,7 +103,7 @@ static bool run(const struct loop_window *code, size_t at, size_t end,
 {
 	struct instruction next;
 
-	for (; at < end && decode_at(code, at, &next) && !leaves_loop(&next);
+	for (; at < end && decode_at(code, at, &next) && !leaves_block(&next);
 	     at += next.head.length)
 		step(&next, values);
 	return at == end;
