@@ -64,6 +64,37 @@ TEST(calls_that_another_thread_frees_have_a_higher_baseline)
 	assert_fine(remote);
 }
 
+TEST(copying_that_polls_undercount_is_still_excused)
+{
+	struct profile profile =
+		one_thread((struct stretch){ 0, 1000, .active = 1, .in_code = 0.3 });
+
+	for_each_row(slice, &profile.slices)
+		slice->inside_ns /= 2;
+	*profile.calls.rows = (struct call_row){ .kind = CALL_REALLOC,
+						 .size_class = size_class_of(1 << 20),
+						 .count = 3000,
+						 .inside_ns = 150 * MS,
+						 .moved_bytes = 3000L << 20,
+						 .grown_bytes = 3000L << 20 };
+	assert_fine(profile);
+}
+
+TEST(a_cold_run_does_not_raise_the_cost_of_new_memory)
+{
+	struct profile profile = one_thread(
+		(struct stretch){ 0, 1000, .active = 1, .in_code = 0.3, .calls_per_ms = 5000 });
+
+	/* The agent is six times slower than in the calibration: 24 ns a call, and 10 to carve. */
+	profile.run.rows->agent_fast_calls = 0.1;
+	profile.threads.rows->places[PLACE_PROGRAM] -= 100;
+	profile.threads.rows->places[PLACE_AGENT] = 100;
+	for_each_row(slice, &profile.slices)
+		slice->agent_ns = 2 * MS;
+	profile.calls.rows->reused = 0;
+	assert_loses(profile, CAUSE_SLOW_CALLS, (0.3 - 0.17) / 0.9);
+}
+
 TEST(sleep_inside_calls_is_lock_wait)
 {
 	assert_loses(one_thread((struct stretch){ 0, 1000, .active = 0.6, .locked = 0.4 }),
@@ -298,6 +329,8 @@ int main(void)
 		cmocka_unit_test(slow_calls_are_lost),
 		cmocka_unit_test(many_fast_calls_are_not),
 		cmocka_unit_test(calls_that_another_thread_frees_have_a_higher_baseline),
+		cmocka_unit_test(copying_that_polls_undercount_is_still_excused),
+		cmocka_unit_test(a_cold_run_does_not_raise_the_cost_of_new_memory),
 		cmocka_unit_test(sleep_inside_calls_is_lock_wait),
 		cmocka_unit_test(system_calls_inside_calls_are_lost),
 		cmocka_unit_test(without_a_timer_they_count_as_slow_calls),

@@ -250,6 +250,24 @@ TEST(nor_in_shuffled_order)
 	assert_fine(with_twins(walk(500000, 64, 48), 1 << 20, 40));
 }
 
+TEST(nor_in_a_search_that_meets_twins_half_of_the_time)
+{
+	struct profile profile = with_twins(walk(500000, 64, 48), 1 << 20, 2);
+
+	assert_float_equal(judge(&profile).lost, 0, 1e-6);
+}
+
+TEST(short_hops_count_in_a_page_that_was_filled_in_no_order)
+{
+	struct profile profile = with_twins(walk(500000, 64, 48), 1024, 1);
+
+	for_each_row(row, &profile.accesses) {
+		row->nr_pairs = 60;
+		row->nr_ordered_pairs = 10;
+	}
+	assert_true(judge(&profile).causes[CAUSE_CACHE_LOCALITY] > 0.6);
+}
+
 TEST(nor_if_they_all_fit_in_the_cache)
 {
 	assert_fine(with_twins(walk(200, 64, 48), 1 << 20, 1));
@@ -426,6 +444,8 @@ int main(void)
 		cmocka_unit_test(but_not_over_adjacent_ones),
 		cmocka_unit_test(nor_by_strides_over_pages_that_were_filled_in_order),
 		cmocka_unit_test(nor_in_shuffled_order),
+		cmocka_unit_test(nor_in_a_search_that_meets_twins_half_of_the_time),
+		cmocka_unit_test(short_hops_count_in_a_page_that_was_filled_in_no_order),
 		cmocka_unit_test(nor_if_they_all_fit_in_the_cache),
 		cmocka_unit_test(one_hot_object_a_page_among_cold_ones_is_tlb),
 		cmocka_unit_test(but_not_among_its_own_kind),

@@ -11,6 +11,12 @@
 #define CHANCE_TWIN (3.0 / MEMPERF_NR_STAMPS)
 /* A page that was filled in order has few breaks in its stamps. */
 #define IN_ORDER_SHARE 0.9
+/*
+ * Prefetching needs a long run. A walk in order has a twin at nearly every step, while a
+ * search in a tree that was built in order has one on the last few levels only.
+ */
+#define SEARCH_TWIN_SHARE 0.6
+#define WALK_TWIN_SHARE 0.9
 /* Prefetchers follow strides up to about this. */
 #define PREFETCHED_BYTES 2048
 /* Past this, what they fetch ahead of an irregular walk is seldom what it needs next. */
@@ -39,10 +45,19 @@ static double farness(const struct estimate *estimate, const struct access_row *
 	return BY_SCENARIO(estimate, 0, 0, 0.3);
 }
 
+static double likeness_to_walk(const struct estimate *estimate, double twin_share)
+{
+	double likeness = clamp(
+		(twin_share - SEARCH_TWIN_SHARE) / (WALK_TWIN_SHARE - SEARCH_TWIN_SHARE), 0, 1);
+
+	/* An interpreter's instruction may walk and search by turns. */
+	return BY_SCENARIO(estimate, likeness * likeness, likeness, 1);
+}
+
 /* The share of one instruction's stalls that scattering explains, and luck does not. */
 static double scattered_share(const struct estimate *estimate, struct stalls code)
 {
-	double sum = 0, nr = 0, by_chance = 0;
+	double sum = 0, nr = 0, by_chance = 0, with_companions = 0, with_twins = 0;
 
 	for_each_row(stall, &code) {
 		/* Hardware samples have no registers, so finding no companion says nothing. */
@@ -51,10 +66,13 @@ static double scattered_share(const struct estimate *estimate, struct stalls cod
 			continue;
 		sum += farness(estimate, stall->row);
 		by_chance += CHANCE_TWIN * (double)stall->row->nr_companions;
+		with_companions += stall->row->nr_companions > 0;
+		with_twins += stall->row->twin_distance != NONE;
 		nr++;
 	}
 	by_chance += sqrt(by_chance) * BY_SCENARIO(estimate, 3, 1, 0);
-	return clamp(ratio(sum - by_chance * FAR_WEIGHT(estimate), nr), 0, 1);
+	return clamp(ratio(sum - by_chance * FAR_WEIGHT(estimate), nr), 0, 1) *
+	       likeness_to_walk(estimate, ratio(with_twins, with_companions));
 }
 
 void find_scattering(const struct estimate *estimate, struct process_account *process)
