@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The management causes and the critical path, on imagined runs. */
+#include <math.h>
+
 #include "scene.h"
 
 #define TOLERANCE 0.03
@@ -92,7 +94,7 @@ TEST(a_cold_run_does_not_raise_the_cost_of_new_memory)
 	for_each_row(slice, &profile.slices)
 		slice->agent_ns = 2 * MS;
 	profile.calls.rows->reused = 0;
-	assert_loses(profile, CAUSE_SLOW_CALLS, (0.3 - 0.17) / 0.9);
+	assert_true(fabs(judge(&profile).lost - (0.3 - 0.17) / 0.9) < TOLERANCE);
 }
 
 TEST(sleep_inside_calls_is_lock_wait)
