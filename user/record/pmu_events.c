@@ -8,12 +8,13 @@
 #include <cpuid.h>
 #include <errno.h>
 #include <limits.h>
+#include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include <perfmon/pfmlib.h>
+#include <perfmon/pfmlib_perf_event.h>
 
 /* Cycles: above an L2 hit on every core, so that samples go to the loads that hurt. */
 #define MIN_LOAD_LATENCY 32
@@ -149,6 +150,33 @@ static bool lists_no_cpus(const char *devices, const char *pmu)
 
 	snprintf(path, sizeof(path), "%s/%s/cpus", devices, pmu);
 	return !access(path, F_OK) && !read_word(devices, pmu, "cpus").text[0];
+}
+
+int pmu_hybrid_types(const char *devices, __u32 types[static MAX_CORE_KINDS])
+{
+	static const char *const kinds[MAX_CORE_KINDS] = { "cpu_core", "cpu_atom" };
+	int nr = 0;
+
+	for (int i = 0; i < MAX_CORE_KINDS; i++) {
+		__u32 type = pmu_type(devices, kinds[i]);
+
+		if (type && !lists_no_cpus(devices, kinds[i]))
+			types[nr++] = type;
+	}
+	return nr;
+}
+
+const char *pmu_encode(const char *name, bool kernel, struct perf_event_attr *attr)
+{
+	pfm_perf_encode_arg_t arg = { .attr = attr, .size = sizeof(arg) };
+	int err;
+
+	*attr = (struct perf_event_attr){ .size = sizeof(*attr) };
+	err = pfm_initialize() ?:
+				 pfm_get_os_event_encoding(name, PFM_PLM3 | (kernel ? PFM_PLM0 : 0),
+							   PFM_OS_PERF_EVENT, &arg);
+	pfm_terminate();
+	return err ? pfm_strerror(err) : NULL;
 }
 
 static __u32 encode(const struct pebs_event *event)

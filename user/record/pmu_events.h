@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Which hardware events to ask of memperf.ko on this machine. */
+/* This machine's PMUs and their events, and which of those to ask of memperf.ko. */
 #ifndef MEMPERF_PMU_EVENTS_H
 #define MEMPERF_PMU_EVENTS_H
 
@@ -14,6 +14,18 @@ extern const char *const pmu_names[];
 
 /* 0 if there is no such PMU under @devices. */
 __u32 pmu_type(const char *devices, const char *pmu);
+
+#define MAX_CORE_KINDS 2
+/* The PMU of each kind of core in a hybrid CPU. Returns how many: 0 for any other CPU. */
+int pmu_hybrid_types(const char *devices, __u32 types[static MAX_CORE_KINDS]);
+
+struct perf_event_attr;
+
+/*
+ * Encodes the event that libpfm4 knows as @name, for user mode and, if @kernel,
+ * kernel mode, unless the name says which. Returns NULL, or why it cannot.
+ */
+const char *pmu_encode(const char *name, bool kernel, struct perf_event_attr *attr);
 
 /*
  * Fills in the session's events from the PMUs under @devices. All are optional
