@@ -289,6 +289,29 @@ static json_t *threads(const struct findings *findings)
 	return list;
 }
 
+static json_t *advice_object(const struct advice *advice)
+{
+	json_t *env = json_object();
+
+	for_each_row(setting, &advice->env)
+		json_object_set_new(env, setting->name, text(setting->value));
+	return json_pack("{so so ss so so so so so}", "text", text(advice->text), "env", env,
+			 "cause", cause_words[advice->cause].id, "line", text(advice->line), "gain",
+			 real_if(true, advice->gain.mid), "gain_low",
+			 real_if(true, advice->gain.low), "gain_high",
+			 real_if(true, advice->gain.high), "extra_bytes",
+			 integer(advice->extra_bytes));
+}
+
+static json_t *advice(const struct findings *findings)
+{
+	json_t *list = json_array();
+
+	for_each_row(row, &findings->advice)
+		json_array_append_new(list, advice_object(row));
+	return list;
+}
+
 static json_t *not_measured(const struct findings *findings)
 {
 	json_t *list = json_array();
@@ -370,7 +393,7 @@ void report_json(const struct findings *findings, FILE *out)
 				      "peak_resident_bytes", integer(findings->peak_resident_bytes),
 				      "at_peak",
 				      findings->largest ? census(findings->largest) : json_null()));
-	json_object_set_new(report, "advice", json_array());
+	json_object_set_new(report, "advice", advice(findings));
 	json_object_set_new(report, "not_measured", not_measured(findings));
 
 	json_dumpf(report, out,
