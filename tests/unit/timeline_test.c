@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* However long the run, the timeline stays bounded and keeps every figure in its place. */
 #include <string.h>
+#include <sys/wait.h>
 
+#include "../e2e/programs/pmu_standin.c" /* NOLINT(bugprone-suspicious-include) */
 #include "random.h"
+#include "record/clock.h"
 #include "record/timeline.h"
 
 /* A slice's figures follow its interval and thread. */
@@ -104,12 +107,120 @@ static void many_threads(void **state)
 	run(MAX_THREAD_ROWS, 4 * MAX_SLICES / MAX_THREAD_ROWS);
 }
 
-int main(void)
+#define WORK_NS (30 * NSEC_PER_MSEC)
+
+static void work(void)
+{
+	for (int64_t end_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + WORK_NS;
+	     clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns;)
+		;
+}
+
+/* Works, if only for the counters to miss it, and then has a child work in a new program. */
+static pid_t start_command(int gate, bool execs)
+{
+	pid_t child = fork();
+	char go;
+
+	if (child)
+		return child;
+	if (read(gate, &go, 1) == 1)
+		work();
+	if (execs)
+		execl("/proc/self/exe", "timeline_test", "--work", NULL);
+	_exit(0);
+}
+
+static int work_in_a_child(void)
+{
+	if (!fork())
+		work();
+	wait(NULL);
+	_exit(0);
+}
+
+/* The counts at the end of a run with the given stand-in PMU. */
+static struct interval_row count_run(const char *pmu, struct run_row run, bool execs)
+{
+	struct task task = { 0 };
+	struct process process = { .tasks = &task };
+	struct profile profile = { 0 };
+	struct tasks tasks = { .profile = &profile, .processes = &process };
+	struct timeline_counters counters = { 0 };
+	struct interval_row last;
+	int64_t length_ns = 1;
+	int gate[2];
+
+	setenv("PMU_STANDIN", pmu, 1);
+	*add_row(&profile.run) = run;
+	assert_int_equal(pipe(gate), 0);
+	task.tid = start_command(gate[0], execs);
+	timeline_counters_open(&counters, &tasks, task.tid);
+	assert_int_equal(write(gate[1], "", 1), 1);
+	for (bool ended = false; !ended; usleep(5000)) {
+		ended = waitpid(task.tid, NULL, WNOHANG);
+		timeline_close_interval(&tasks, &length_ns);
+		timeline_counters_read(&counters, &profile);
+	}
+	last = profile.intervals.rows[profile.intervals.nr - 1];
+	timeline_counters_close(&counters);
+	close(gate[0]);
+	close(gate[1]);
+	profile_free(&profile);
+	return last;
+}
+
+static void need_perf_events(void)
+{
+	struct counter_event event = counter_hardware_event(PMU_CYCLES);
+
+	setenv("PMU_STANDIN", "1 1 1 1 1 1 1", 1);
+	if (counter_probe(&event, COUNT_TREE)) {
+		print_message("perf_event_open is denied\n");
+		skip();
+	}
+}
+
+static void counts_cover_the_tree_from_its_exec(void **state)
+{
+	static const char pmu[] = "2 1 0.5 -1 -1 0.25 2";
+	struct interval_row last;
+
+	(void)state;
+	need_perf_events();
+	last = count_run(pmu, (struct run_row){ 0 }, true);
+	assert_true(last.counts[PMU_CYCLES] > 0.9 * WORK_NS);
+	assert_in_range(100 * last.counts[PMU_INSTRUCTIONS] / last.counts[PMU_CYCLES], 195, 205);
+	assert_in_range(100 * last.counts[PMU_CACHE_MISSES] / last.counts[PMU_CYCLES], 48, 52);
+	assert_int_equal(last.counts[PMU_TLB_MISSES], NONE);
+	assert_int_equal(count_run(pmu, (struct run_row){ 0 }, false).counts[PMU_CYCLES], 0);
+	last = count_run(pmu, (struct run_row){ .attached = true }, true);
+	assert_true(last.counts[PMU_CYCLES] > 1.8 * WORK_NS);
+}
+
+static void counts_that_cannot_be_had_are_none(void **state)
+{
+	struct interval_row last;
+
+	(void)state;
+	need_perf_events();
+	last = count_run("1 1 1 1 1 0 1", (struct run_row){ 0 }, true);
+	assert_int_equal(last.counts[PMU_CYCLES], NONE);
+	last = count_run("1 1 1 1 1 1 1", (struct run_row){ .module_backend = "pebs" }, true);
+	assert_true(last.counts[PMU_INSTRUCTIONS] > 0);
+	assert_int_equal(last.counts[PMU_CACHE_MISSES], NONE);
+}
+
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_long_run),
 		cmocka_unit_test(many_threads),
+		cmocka_unit_test(counts_cover_the_tree_from_its_exec),
+		cmocka_unit_test(counts_that_cannot_be_had_are_none),
 	};
 
+	if (argc > 1 && !strcmp(argv[1], "--work"))
+		return work_in_a_child();
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Measures the share of one CPU that memperf top takes to watch 500 tasks.
+
+Exits 1 if a run fails or the target is missed.
+"""
+
+import argparse
+import contextlib
+import fcntl
+import os
+import signal
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from pathlib import Path
+from typing import Iterator
+
+import profiles
+from runner import BASE_ENV, RunFailed, run
+from suite import ROOT
+
+NR_TASKS = 500
+TARGET = 0.02
+# As many as the hardware events, and opened and read by the same code.
+EVENTS = ["-e", "page-faults,minor-faults,major-faults,task-clock,cpu-clock"]
+# The scene of watched.c, and the options. The processes all change between refreshes.
+CASES = {
+    "processes": ("crowds", []),
+    "processes, five events": ("crowds", EVENTS),
+    "processes, five events, JSON": ("crowds", [*EVENTS, "--format", "json"]),
+    "their threads, five events": ("crowds", [*EVENTS, "-H"]),
+    "one process's threads, five events": ("sleeps", [*EVENTS, "-H"]),
+}
+
+
+@contextlib.contextmanager
+def tasks(program: Path, scene: str) -> Iterator[None]:
+    number = NR_TASKS - (scene == "sleeps")
+    with subprocess.Popen([program, scene, str(number)], stdout=subprocess.PIPE,
+                          process_group=0) as process:
+        try:
+            if not process.stdout or not process.stdout.readline():
+                raise RunFailed(f"cannot start {NR_TASKS} tasks")
+            yield
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def cpu_share(options: list[str]) -> float:
+    """Of a whole run in a terminal of 120 by 50, starting and ending included."""
+    outer, inner = os.openpty()
+    fcntl.ioctl(inner, termios.TIOCSWINSZ, struct.pack("4H", 50, 120, 0, 0))
+    start, shown = time.perf_counter(), b""
+    top = subprocess.Popen([ROOT / "build/memperf", "top", *options], stdin=inner, stdout=inner,
+                           stderr=inner, env=BASE_ENV | profiles.cache_home() | {"TERM": "xterm"})
+    os.close(inner)
+    with contextlib.suppress(OSError):
+        while chunk := os.read(outer, 1 << 16):
+            shown += chunk
+    os.close(outer)
+    _, status, usage = os.wait4(top.pid, 0)
+    if status or not (b"%d " % NR_TASKS in shown[:1000] or shown.count(b'"pid"') >= NR_TASKS):
+        raise RunFailed(f"memperf top did not show {NR_TASKS} tasks: {shown[-200:]!r}")
+    return (usage.ru_utime + usage.ru_stime) / (time.perf_counter() - start)
+
+
+def measure(program: Path, refreshes: int) -> Iterator[float]:
+    for label, (scene, options) in CASES.items():
+        with tasks(program, scene):
+            share = cpu_share(["-n", str(refreshes), "-C", program.name, *options])
+        print(f"{label:36} {share:6.2%}  under {TARGET:.0%} {'MISSED' * (share >= TARGET)}".rstrip(),
+              flush=True)
+        yield share
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--refreshes", type=int, default=7, choices=range(1, 100), metavar="N")
+    refreshes = parser.parse_args().refreshes
+    try:
+        profiles.calibrate("auto")
+        with tempfile.TemporaryDirectory() as scratch:
+            program = Path(scratch) / f"crowd{os.getpid()}"
+            run(["gcc", "-O2", "-D_GNU_SOURCE", "-pthread", "-o", str(program),
+                 "tests/e2e/programs/watched.c"], BASE_ENV)
+            return int(max(measure(program, refreshes)) >= TARGET)
+    except RunFailed as error:
+        sys.exit(f"top.py: {error}")
+
+
+if __name__ == "__main__":
+    sys.exit(main())
