@@ -35,12 +35,17 @@
 /* Entries below MEMPERF_FIRST_CONTEXT say that no live object starts here. */
 #define MEMPERF_ENTRY_UNUSED 0
 #define MEMPERF_ENTRY_FREED 1
+/* Most freed blocks say more: that several threads have had them, or which one did. */
+#define MEMPERF_ENTRY_PASSED_ON 2
+#define MEMPERF_FIRST_THREAD_MARK 3
 /* A small object's second entry, if it has one, says when its thread allocated it. */
 #define MEMPERF_FIRST_STAMP 128
 #define MEMPERF_NR_STAMPS 128
 #define MEMPERF_BIRTHS_PER_STAMP 32
 #define MEMPERF_FIRST_CONTEXT 256
 #define MEMPERF_NR_CONTEXTS 65536
+/* Contexts come in pairs. The odd one is for memory that another thread had allocated before. */
+#define MEMPERF_CONTEXT_INHERITED 1
 
 /* Cells of 1 KiB, 64 KiB and 4 MiB. */
 #define MEMPERF_NR_LEVELS 3
@@ -52,7 +57,8 @@ struct memperf_context {
 	__u64 caller; /* return address of the call; 0 once the table is nearly full */
 	__u32 tid;    /* allocating thread, in the target's pid namespace; 0 once it is full */
 	__u16 size;   /* bytes, rounded up to 8; 0 above MEMPERF_SMALL_MAX: see the span */
-	__u16 size_class;
+	__u8 size_class;
+	__u8 epitaph; /* the entry that a block leaves when it is freed */
 };
 
 /* The agent stores @start last and clears it first. */

@@ -16,7 +16,7 @@
 #include "memperf/calls.h"
 #include "memperf/object_map.h"
 
-#define SEGMENT_VERSION 1
+#define SEGMENT_VERSION 2
 
 /* "SOCKET:TOKEN:FILTERS:PROBES:UID", in hexadecimal. */
 #define SESSION_VARIABLE "MEMPERF_SESSION"
@@ -140,6 +140,13 @@ struct stack_sample {
 	uint8_t stack[SAMPLE_STACK_BYTES];
 };
 
+/* Of a pair of contexts. */
+struct context_totals {
+	double refaulted_pages; /* from probes */
+	uint64_t nr_calls;	/* behind by up to a tenth of a second while the thread runs */
+	uint64_t nr_sized_calls, sized_bytes; /* a sample of them, for the mean size */
+};
+
 /* The program that a segment belongs to. */
 struct image {
 	char name[64];
@@ -182,9 +189,14 @@ struct segment {
 	uint8_t sample_use[NR_SAMPLES];
 	uint8_t slot_use[NR_SLOTS];
 	struct memperf_context contexts[MEMPERF_NR_CONTEXTS];
-	float refaulted_pages[MEMPERF_NR_CONTEXTS]; /* by context, from probes */
+	struct context_totals totals[MEMPERF_NR_CONTEXTS / 2];
 	struct stack_sample samples[NR_SAMPLES];
 	struct slot slots[NR_SLOTS];
 };
+
+static inline struct context_totals *totals_of(struct segment *segment, unsigned int context)
+{
+	return &segment->totals[context % MEMPERF_NR_CONTEXTS / 2];
+}
 
 #endif

@@ -19,18 +19,24 @@
 #define __tls __thread __attribute__((tls_model("initial-exec")))
 
 #define CONTEXT_CACHE_BITS 9
+#define CONTEXT_CACHE_SIZE (1 << CONTEXT_CACHE_BITS)
+#define STATE_INHERITED (MEMPERF_CONTEXT_INHERITED << 16)
 #define PROBE_WINDOW_PAGES 4096
 
 /* A thread's private state. It reads as zero in a forked child. */
 struct thread {
-	struct slot *slot;  /* NULL: calls take the slow path, which finds out why */
-	uint32_t owner;	    /* the tid in its contexts; the same across fork() */
-	uint32_t nr_births; /* of small blocks */
+	struct slot *slot;     /* NULL: calls take the slow path, which finds out why */
+	uint32_t owner;	       /* the tid in its contexts; the same across fork() */
+	uint16_t birth_clock;  /* its high byte is the stamp for small blocks */
+	uint16_t next_flushed; /* in @cache */
 	uint64_t random;
+	/* By the entry that a new block replaces: CALL_REUSED, and STATE_INHERITED. */
+	uint32_t history[MEMPERF_FIRST_CONTEXT];
 	struct cached_context {
 		uint64_t key;
 		uint32_t call;
-	} cache[1 << CONTEXT_CACHE_BITS];
+		uint32_t nr_calls; /* not yet in the segment */
+	} cache[CONTEXT_CACHE_SIZE];
 	unsigned char residency[PROBE_WINDOW_PAGES]; /* too big for a coroutine's stack */
 };
 
@@ -50,11 +56,13 @@ void threads_init(void);
 void threads_reset(void);
 struct thread *thread_attach(void);
 void thread_after_fork(void);
-void thread_publish_usage(struct slot *slot);
+void thread_publish(struct thread *thread);
 
 /* context.c */
 bool contexts_init(void);
-uint32_t context_call(struct thread *thread, uintptr_t caller, size_t size);
+void contexts_start_thread(struct thread *thread);
+struct cached_context *context_for(struct thread *thread, uintptr_t caller, size_t size);
+void contexts_flush(struct thread *thread, unsigned int nr);
 
 /* image.c */
 void image_describe(struct image *image, char **argv, char **envp);
@@ -80,20 +88,22 @@ static inline size_t small_size(size_t size)
 	return (size + 7) & ~7UL;
 }
 
-/* @size is a small_size(), or past MEMPERF_SMALL_MAX a stand-in for the size class. */
-static inline uint64_t context_key(uintptr_t caller, size_t size)
+/* What the map and the counters take a block's size to be. */
+static inline size_t counted_size(size_t size)
 {
-	return caller << 11 | size;
+	return size <= MEMPERF_SMALL_MAX ? small_size(size) : size;
 }
 
-static inline uint64_t hash_bits(uint64_t key, unsigned int bits)
+/* Past MEMPERF_SMALL_MAX, one context serves a whole size class. */
+static inline uint64_t context_key(uintptr_t caller, size_t size)
 {
-	return key * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+	return caller << 11 | (size <= MEMPERF_SMALL_MAX ? small_size(size) :
+							   MEMPERF_SMALL_MAX + size_class_of(size));
 }
 
 static inline struct cached_context *cached_context(struct thread *thread, uint64_t key)
 {
-	return &thread->cache[hash_bits(key, CONTEXT_CACHE_BITS)];
+	return &thread->cache[(uint32_t)key * 0x61c88647U >> (32 - CONTEXT_CACHE_BITS)];
 }
 
 #endif

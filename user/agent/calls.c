@@ -49,7 +49,7 @@ static struct object forget_block(struct thread *thread, uintptr_t block)
 static bool remember_block(struct thread *thread, const struct object *object)
 {
 	own_slot->live_bytes += (int64_t)object->size;
-	return map_insert(thread, object);
+	return map_insert(thread, object) & CALL_REUSED;
 }
 
 static uint32_t freeing_call(const struct thread *thread, const struct object *object,
@@ -57,7 +57,7 @@ static uint32_t freeing_call(const struct thread *thread, const struct object *o
 {
 	if (object->context)
 		return free_call(thread, object->context) | call_type(kind, 0);
-	return call_type(kind, SIZE_CLASS_UNKNOWN) | READ_ONCE(call_phase);
+	return call_type(kind, SIZE_CLASS_UNKNOWN) | call_phase;
 }
 
 static uintptr_t new_block(const struct request *request, uintptr_t result)
@@ -87,6 +87,14 @@ static void count_bulk(struct slot *slot, uint32_t call, const struct object *ol
 		bulk->grown += new->size - old->size;
 }
 
+static void sample_size(const struct object *object)
+{
+	struct context_totals *totals = totals_of(segment, object->context);
+
+	totals->nr_sized_calls++;
+	totals->sized_bytes += object->size;
+}
+
 /* realloc() returned no block: it either freed the old one or left it alone. */
 static void settle_failed_resize(struct thread *thread, const struct request *request,
 				 const struct object *old)
@@ -104,10 +112,9 @@ static __always_inline uintptr_t follow(struct thread *thread, const struct requ
 		request->kind == CALL_REALLOC && !request->old_block ? CALL_MALLOC : request->kind;
 	/* A block of no bytes still takes up an address. */
 	size_t size = request->size ?: 1;
-	uint32_t call = context_call(thread, request->caller, size) | call_type(kind, 0) |
-			READ_ONCE(call_phase);
-	struct object new = { .size = size <= MEMPERF_SMALL_MAX ? small_size(size) : size,
-			      .context = state_context(call) };
+	struct cached_context *cached = context_for(thread, request->caller, size);
+	uint32_t call = cached->call | call_type(kind, 0) | call_phase;
+	struct object new = { .size = counted_size(size), .context = state_context(call) };
 	struct slot *slot = own_slot;
 	struct object old = { 0 };
 	struct probe probe;
@@ -127,7 +134,10 @@ static __always_inline uintptr_t follow(struct thread *thread, const struct requ
 		bool reused = remember_block(thread, &new);
 
 		slot->counts[state_type(call) | (reused ? CALL_REUSED : 0)]++;
+		cached->nr_calls++;
 		count_bulk(slot, call, &old, &new);
+		if (probe.weight || !totals_of(segment, new.context)->nr_sized_calls)
+			sample_size(&new);
 		if (probe.weight)
 			probe_allocated(thread, &probe, &new, reused);
 	} else if (request->old_block) {
@@ -174,16 +184,24 @@ __calls_allocator void follow_free(const struct request *request)
 	leave_agent(slot, call);
 }
 
-/* Ends a short cut whose allocation failed or needs a new leaf. */
-uintptr_t finish_small_alloc(uintptr_t block, uint32_t call)
+/* Ends a short cut whose stack is wanted. It passes @result on, so that it can be jumped to. */
+uintptr_t leave_with_stack(uintptr_t result, struct slot *slot, uint32_t call)
+{
+	set_state(slot, STATE_AGENT);
+	leave_agent(slot, call);
+	return result;
+}
+
+/* Ends a short cut whose allocation failed, needs a new leaf or lies at the edge of one. */
+uintptr_t finish_odd_alloc(uintptr_t block, uint32_t call, size_t medium_size)
 {
 	struct object object = { .start = block,
-				 .size = segment->contexts[state_context(call)].size,
+				 .size = medium_size ?: segment->contexts[state_context(call)].size,
 				 .context = state_context(call) };
 	struct slot *slot = own_slot;
 
 	if (block)
-		slot->counts[state_type(call) | (map_insert(self, &object) ? CALL_REUSED : 0)]++;
+		slot->counts[state_type(call | map_insert(self, &object))]++;
 	else
 		slot->live_bytes -= (int64_t)object.size;
 	leave_agent(slot, call);

@@ -35,7 +35,8 @@ struct request {
 
 uintptr_t follow_alloc(const struct request *request);
 void follow_free(const struct request *request);
-uintptr_t finish_small_alloc(uintptr_t block, uint32_t call);
+uintptr_t leave_with_stack(uintptr_t result, struct slot *slot, uint32_t call);
+uintptr_t finish_odd_alloc(uintptr_t block, uint32_t call, size_t medium_size);
 
 #pragma GCC visibility pop
 
@@ -73,8 +74,9 @@ static inline uint32_t free_call(const struct thread *thread, unsigned int id)
 {
 	const struct memperf_context *context = &segment->contexts[id];
 
+	/* The program can write to the contexts, and the type is an index. */
 	return id << 16 | call_type(CALL_MALLOC, context->size_class % NR_SIZE_CLASSES) |
-	       READ_ONCE(call_phase) | (context->tid != thread->owner ? CALL_REMOTE : 0);
+	       call_phase | (context->tid != thread->owner ? CALL_REMOTE : 0);
 }
 
 #endif

@@ -3,12 +3,14 @@
  * Numbers the contexts: (thread, caller, size). As the table fills, new ones
  * go without a caller, and at last without a thread.
  */
+#include <string.h>
+
 #include "agent/agent.h"
 
-#define INDEX_BITS 17 /* never more than half full */
+#define INDEX_BITS 16 /* never more than half full */
 #define CONTEXTS_WITH_CALLERS (MEMPERF_NR_CONTEXTS * 3 / 4)
 /* Leaves one for each size, with room for threads that race to add the same one. */
-#define CONTEXTS_WITH_THREADS (MEMPERF_NR_CONTEXTS - 1024)
+#define CONTEXTS_WITH_THREADS (MEMPERF_NR_CONTEXTS - 2048)
 
 static uint16_t *buckets;
 
@@ -16,6 +18,24 @@ bool contexts_init(void)
 {
 	buckets = map_private(sizeof(*buckets) << INDEX_BITS);
 	return buckets;
+}
+
+/* Two threads in 125 share a mark, and each then takes the other's blocks for its own. */
+static uint8_t mark_of(uint32_t tid)
+{
+	return MEMPERF_FIRST_THREAD_MARK + tid % (MEMPERF_FIRST_STAMP - MEMPERF_FIRST_THREAD_MARK);
+}
+
+/* A new mapping is empty already, and its cache is left untouched. */
+void contexts_start_thread(struct thread *thread)
+{
+	if (thread->history[MEMPERF_ENTRY_FREED])
+		memset(thread->cache, 0, sizeof(thread->cache));
+	for (unsigned int entry = MEMPERF_ENTRY_FREED; entry < MEMPERF_FIRST_CONTEXT; entry++)
+		thread->history[entry] = CALL_REUSED;
+	for (unsigned int entry = MEMPERF_ENTRY_PASSED_ON; entry < MEMPERF_FIRST_STAMP; entry++)
+		thread->history[entry] |= STATE_INHERITED;
+	thread->history[mark_of(thread->owner)] = CALL_REUSED;
 }
 
 static bool same_context(const struct memperf_context *a, const struct memperf_context *b)
@@ -28,7 +48,8 @@ static bool same_context(const struct memperf_context *a, const struct memperf_c
 static unsigned int find_or_add(const struct memperf_context *context, unsigned int limit)
 {
 	uint64_t key = context_key(context->caller, context->size) + context->size_class;
-	size_t bucket = hash_bits(key ^ (uint64_t)context->tid << 40, INDEX_BITS);
+	size_t bucket =
+		(key ^ (uint64_t)context->tid << 40) * 0x9e3779b97f4a7c15ULL >> (64 - INDEX_BITS);
 	unsigned int id, found;
 
 	for (; (found = load_acquire(&buckets[bucket])); bucket = (bucket + 1) % (1 << INDEX_BITS))
@@ -37,11 +58,13 @@ static unsigned int find_or_add(const struct memperf_context *context, unsigned 
 
 	do {
 		id = READ_ONCE(segment->nr_contexts);
-		if (id >= limit)
+		if (id >= limit - 1)
 			return 0;
-	} while (!try_cmpxchg(&segment->nr_contexts, id, id + 1));
+	} while (!try_cmpxchg(&segment->nr_contexts, id, id + 2));
 
-	segment->contexts[id] = *context;
+	segment->contexts[id] = segment->contexts[id + MEMPERF_CONTEXT_INHERITED] = *context;
+	segment->contexts[id].epitaph = context->tid ? mark_of(context->tid) : MEMPERF_ENTRY_FREED;
+	segment->contexts[id + MEMPERF_CONTEXT_INHERITED].epitaph = MEMPERF_ENTRY_PASSED_ON;
 	while (!try_cmpxchg(&buckets[bucket], 0, id))
 		bucket = (bucket + 1) % (1 << INDEX_BITS);
 	return id;
@@ -61,25 +84,40 @@ static unsigned int context_id(struct memperf_context context)
 	return find_or_add(&context, MEMPERF_NR_CONTEXTS);
 }
 
-/* The state for allocating @size bytes from @caller, less its kind and phase. */
-uint32_t context_call(struct thread *thread, uintptr_t caller, size_t size)
+static void flush(struct cached_context *cached)
 {
-	bool small = size <= MEMPERF_SMALL_MAX;
-	unsigned int size_class = size_class_of(size);
-	uint64_t key =
-		context_key(caller, small ? small_size(size) : MEMPERF_SMALL_MAX + size_class);
+	if (!cached->nr_calls)
+		return;
+	__atomic_add_fetch(&totals_of(segment, state_context(cached->call))->nr_calls,
+			   cached->nr_calls, __ATOMIC_RELAXED);
+	cached->nr_calls = 0;
+}
+
+/* Publishes the counts of the next @nr entries. Threads would fight over the lines for each call.
+ */
+void contexts_flush(struct thread *thread, unsigned int nr)
+{
+	while (nr--)
+		flush(&thread->cache[thread->next_flushed++ % CONTEXT_CACHE_SIZE]);
+}
+
+/* Its call is the state for allocating @size bytes from @caller, less the kind and the phase. */
+struct cached_context *context_for(struct thread *thread, uintptr_t caller, size_t size)
+{
+	uint64_t key = context_key(caller, size);
 	struct cached_context *cached = cached_context(thread, key);
+	unsigned int id;
 
-	if (cached->key != key) {
-		unsigned int id = context_id((struct memperf_context){
-			.caller = caller,
-			.tid = thread->owner,
-			.size = small ? small_size(size) : 0,
-			.size_class = size_class,
-		});
-
-		cached->call = id << 16 | call_type(CALL_MALLOC, size_class);
-		cached->key = key;
-	}
-	return cached->call;
+	if (cached->key == key)
+		return cached;
+	flush(cached);
+	id = context_id((struct memperf_context){
+		.caller = caller,
+		.tid = thread->owner,
+		.size = size <= MEMPERF_SMALL_MAX ? small_size(size) : 0,
+		.size_class = size_class_of(size),
+	});
+	cached->call = id << 16 | call_type(CALL_MALLOC, size_class_of(size));
+	cached->key = key;
+	return cached;
 }

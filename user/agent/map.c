@@ -9,7 +9,7 @@
 #include "agent/map.h"
 
 struct leaf **directory;
-size_t unstamped_bytes;
+uint32_t stamped_calls = ~0U;
 
 /*
  * An allocator that maps each huge block at a new address would have leaves added
@@ -24,11 +24,6 @@ bool map_init(void)
 {
 	directory = map_private(MEMPERF_NR_LEAVES * sizeof(uintptr_t));
 	return directory;
-}
-
-static struct leaf *leaf_of(uintptr_t address)
-{
-	return load_acquire(&directory[memperf_leaf_index(address)]);
 }
 
 static void list_leaf(uintptr_t address)
@@ -56,13 +51,6 @@ static struct leaf *get_leaf(uintptr_t address)
 	return leaf_of(address);
 }
 
-static uintptr_t first_cell(uintptr_t start, unsigned int level)
-{
-	uintptr_t cell_size = 1UL << MEMPERF_CELL_SHIFT(level);
-
-	return (start + cell_size - 1) & -cell_size;
-}
-
 static unsigned int level_of(size_t size)
 {
 	unsigned int level = MEMPERF_NR_LEVELS - 1;
@@ -76,25 +64,16 @@ static unsigned int level_of(size_t size)
 static void write_spans(const struct object *object, uintptr_t start)
 {
 	unsigned int level = level_of(object->size);
-	uintptr_t cell_size = 1UL << MEMPERF_CELL_SHIFT(level);
-	uintptr_t cell = first_cell(object->start, level);
-	uintptr_t end = object->start + object->size;
-	uint64_t size_context = object->size << 16 | object->context;
+	uintptr_t end = object->start + object->size, leaf_end;
 
-	while (cell < end) {
-		uintptr_t leaf_end = (cell | (MEMPERF_LEAF_BYTES - 1)) + 1;
-		uintptr_t stop = end < leaf_end ? end : leaf_end;
+	for (uintptr_t cell = first_cell(object->start, level); cell < end; cell = leaf_end) {
 		struct leaf *leaf = start ? get_leaf(cell) : leaf_of(cell);
-		struct memperf_span *span;
 
 		if (!leaf)
 			return;
-		span = &leaf->map.spans[memperf_span_index(cell, level)];
-		for (; cell < stop; cell += cell_size, span++) {
-			if (start)
-				WRITE_ONCE(span->size_context, size_context);
-			WRITE_ONCE(span->start, start);
-		}
+		leaf_end = (cell | (MEMPERF_LEAF_BYTES - 1)) + 1;
+		leaf_write_spans(leaf, cell, end < leaf_end ? end : leaf_end, level, start,
+				 object->size << 16 | object->context);
 	}
 }
 
@@ -135,29 +114,27 @@ static struct object remove_stray(uintptr_t start)
 	return object;
 }
 
-static struct probe_note *leaf_note(uintptr_t start)
+/* Returns what has been at this address before, as thread->history has it. */
+uint32_t map_insert(struct thread *thread, const struct object *object)
 {
-	struct leaf *leaf = leaf_of(start);
-
-	return leaf ? &leaf->notes[(start & (MEMPERF_LEAF_BYTES - 1)) / PAGE_BYTES] : NULL;
-}
-
-/* Returns whether a block has started at this address before. */
-bool map_insert(struct thread *thread, const struct object *object)
-{
+	struct leaf *leaf = insert_stray(object) ? NULL : get_leaf(object->start);
+	struct object entered = *object;
+	uint32_t history;
 	uint16_t *entry;
-	bool reused;
 
-	if (insert_stray(object) || !get_leaf(object->start))
-		return false;
-	entry = map_entry(object->start);
-	reused = *entry != MEMPERF_ENTRY_UNUSED;
+	if (!leaf)
+		return 0;
+	entry = leaf_entry(leaf, object->start);
+	history = *entry < MEMPERF_FIRST_CONTEXT ? thread->history[*entry] : CALL_REUSED;
+	entered.context |= state_context(history);
 	if (object->size > MEMPERF_SMALL_MAX)
-		write_spans(object, object->start);
-	else
-		map_stamp(thread, entry, object->start, object->size);
-	WRITE_ONCE(*entry, object->context);
-	return reused;
+		write_spans(&entered, object->start);
+	else if (memperf_entry_index(object->start) < MEMPERF_NR_ENTRIES - 1)
+		map_stamp(thread, entry,
+			  object->context << 16 |
+				  call_type(CALL_MALLOC, size_class_of(object->size)));
+	WRITE_ONCE(*entry, entered.context);
+	return history;
 }
 
 /* The size of the large block at @start, or 0 if there was no room to record it. */
@@ -180,20 +157,21 @@ static size_t span_size(uintptr_t start)
 struct object map_remove(uintptr_t start)
 {
 	struct object object = { .start = start };
-	uint16_t *entry = map_entry(start);
+	struct leaf *leaf = leaf_of(start);
+	uint16_t *entry = leaf ? leaf_entry(leaf, start) : NULL;
 	struct probe_note *note;
 
 	if (!entry || *entry < MEMPERF_FIRST_CONTEXT)
 		return remove_stray(start);
 	object.context = *entry;
-	WRITE_ONCE(*entry, MEMPERF_ENTRY_FREED);
+	WRITE_ONCE(*entry, segment->contexts[object.context].epitaph);
 
 	object.size = segment->contexts[object.context].size;
 	if (!object.size) {
 		object.size = span_size(start);
 		write_spans(&object, 0);
 	}
-	note = object.size > PAGE_BYTES ? leaf_note(start) : NULL;
+	note = object.size > PAGE_BYTES ? leaf_note(leaf, start) : NULL;
 	if (note && note->weight) {
 		object.note = *note;
 		note->weight = 0;
@@ -204,6 +182,9 @@ struct object map_remove(uintptr_t start)
 struct probe_note *map_note(uintptr_t start)
 {
 	struct object *stray = find_stray(start);
+	struct leaf *leaf = leaf_of(start);
 
-	return stray ? &stray->note : leaf_note(start);
+	if (stray)
+		return &stray->note;
+	return leaf ? leaf_note(leaf, start) : NULL;
 }

@@ -28,30 +28,57 @@ struct object {
 #pragma GCC visibility push(hidden)
 
 extern struct leaf **directory;
-extern size_t unstamped_bytes;
+/* A call with any of these bits allocates a block that has room for a stamp. */
+extern uint32_t stamped_calls;
 
 bool map_init(void);
-bool map_insert(struct thread *thread, const struct object *object);
+uint32_t map_insert(struct thread *thread, const struct object *object);
 struct object map_remove(uintptr_t start);
 struct probe_note *map_note(uintptr_t start);
 
 #pragma GCC visibility pop
 
-/* NULL if nothing has been allocated near @start. */
-static inline uint16_t *map_entry(uintptr_t start)
+/* NULL if nothing has been allocated near @address. */
+static inline struct leaf *leaf_of(uintptr_t address)
 {
-	struct leaf *leaf = load_acquire(&directory[memperf_leaf_index(start)]);
+	return load_acquire(&directory[memperf_leaf_index(address)]);
+}
 
-	return likely(leaf) ? &leaf->map.entries[start >> 3 & 1][memperf_entry_index(start)] : NULL;
+static inline uint16_t *leaf_entry(struct leaf *leaf, uintptr_t start)
+{
+	return &leaf->map.entries[start >> 3 & 1][memperf_entry_index(start)];
+}
+
+static inline struct probe_note *leaf_note(struct leaf *leaf, uintptr_t start)
+{
+	return &leaf->notes[(start & (MEMPERF_LEAF_BYTES - 1)) / PAGE_BYTES];
+}
+
+static inline uintptr_t first_cell(uintptr_t start, unsigned int level)
+{
+	uintptr_t cell_size = 1UL << MEMPERF_CELL_SHIFT(level);
+
+	return (start + cell_size - 1) & -cell_size;
+}
+
+/* Of the cells from @cell to @end, which are in @leaf. A @start of 0 clears them. */
+static inline void leaf_write_spans(struct leaf *leaf, uintptr_t cell, uintptr_t end,
+				    unsigned int level, uintptr_t start, uint64_t size_context)
+{
+	struct memperf_span *span = &leaf->map.spans[memperf_span_index(cell, level)];
+
+	for (; cell < end; cell += 1UL << MEMPERF_CELL_SHIFT(level), span++) {
+		if (start)
+			WRITE_ONCE(span->size_context, size_context);
+		WRITE_ONCE(span->start, start);
+	}
 }
 
 /* Comes before the block's own entry is written: with no room, the stamp goes there. */
-static inline void map_stamp(struct thread *thread, uint16_t *entry, uintptr_t start, size_t size)
+static inline void map_stamp(struct thread *thread, uint16_t *entry, uint32_t call)
 {
-	bool has_room = (size > unstamped_bytes) & (memperf_entry_index(start + 16) != 0);
-
-	entry[has_room] = MEMPERF_FIRST_STAMP +
-			  thread->nr_births++ / MEMPERF_BIRTHS_PER_STAMP % MEMPERF_NR_STAMPS;
+	thread->birth_clock += 256 / MEMPERF_BIRTHS_PER_STAMP;
+	entry[!!(call & stamped_calls)] = MEMPERF_FIRST_STAMP | thread->birth_clock >> 8;
 }
 
 #endif

@@ -23,14 +23,8 @@ static enum {
 } progress;
 
 static const char names[NR_ENTRY_POINTS][40] = {
-#define ALLOC(name, ...) #name,
-#define HOT_ALLOC ALLOC
-#define HOT_RESIZE ALLOC
-#define STORE ALLOC
-#define RESIZE ALLOC
-#define FREE ALLOC
-#define HOT_FREE ALLOC
-#include "agent/entry_points.h"
+#define NAME(name) #name,
+#include "agent/entry_names.h"
 };
 
 /* dlsym() allocates a message for each missing name. Never reused, so always zero. */

@@ -11,24 +11,10 @@
 #include "agent/agent.h"
 
 enum entry_point {
-#define ALLOC(name, ...) ENTRY_##name,
-#define HOT_ALLOC ALLOC
-#define HOT_RESIZE ALLOC
-#define STORE ALLOC
-#define RESIZE ALLOC
-#define FREE ALLOC
-#define HOT_FREE ALLOC
-#include "agent/entry_points.h"
+#define NAME(name) ENTRY_##name,
+#include "agent/entry_names.h"
 	NR_ENTRY_POINTS
 };
-
-#undef ALLOC
-#undef HOT_ALLOC
-#undef HOT_RESIZE
-#undef STORE
-#undef RESIZE
-#undef FREE
-#undef HOT_FREE
 
 #pragma GCC visibility push(hidden)
 

@@ -15,6 +15,8 @@
 
 /* mincore() reads about this many pages in the time of one system call. */
 #define PAGES_PER_PROBE_WORK 128
+/* At the lowest rate of probes, that is all of a thread's contexts ten times a second. */
+#define FLUSHED_PER_PROBE 16
 #define OWNS_FIRST_PAGE_BYTES 65536
 /* Nothing larger can be allocated, and the countdown must not wrap. */
 #define MAX_PROBED_SIZE (1L << MEMPERF_ADDRESS_BITS)
@@ -47,6 +49,7 @@ struct probe probe_before_call(struct thread *thread, size_t size)
 	nr_periods = 1 + -countdown / period;
 	slot->probe_countdown = countdown + nr_periods * period - period / 2 +
 				(int64_t)(next_random(&thread->random) * 0x1p-32 * (double)period);
+	contexts_flush(thread, FLUSHED_PER_PROBE);
 	if (!may_probe())
 		return (struct probe){ 0 };
 	slot->probe_work++;
@@ -119,7 +122,7 @@ static void note_variance(struct slot *slot, double weight, double pages)
 /* Threads may race here: the sums only rank call sites. */
 static void blame_context(const struct object *object, double pages)
 {
-	segment->refaulted_pages[object->context] += (float)pages;
+	totals_of(segment, object->context)->refaulted_pages += pages;
 }
 
 /* Looks at one window of a large block and leaves a note for its free. */

@@ -252,8 +252,10 @@ static bool attach_program(char **argv, char **envp)
 		image_describe(&segment->image, argv, envp);
 		segment->image.can_probe = session.may_probe;
 		/* glibc's smallest chunk covers two entries. */
-		unstamped_bytes = strcmp(segment->image.allocator, "glibc") ? 16 : 0;
-		segment->image.unstamped_bytes = unstamped_bytes;
+		if (strcmp(segment->image.allocator, "glibc") != 0) {
+			stamped_calls = call_type(CALL_MALLOC, NR_SIZE_CLASSES - 1);
+			segment->image.unstamped_bytes = size_class_limit(0);
+		}
 		segment->image.map_directory = (uintptr_t)directory;
 		raise_beacon();
 		attached = send_segment(fd);
@@ -285,5 +287,5 @@ __attribute__((constructor)) static void agent_start(int argc, char **argv, char
 __attribute__((destructor)) static void agent_exit(void)
 {
 	if (self->slot)
-		thread_publish_usage(self->slot);
+		thread_publish(self);
 }

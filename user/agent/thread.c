@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gives a thread its slot at its first call, and notes how it ends. */
 #include <errno.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -35,12 +34,15 @@ static uint64_t timeval_ns(struct timeval time)
 	return time.tv_sec * NSEC_PER_SEC + time.tv_usec * NSEC_PER_USEC;
 }
 
-void thread_publish_usage(struct slot *slot)
+/* What the recorder could not learn once the thread has gone. */
+void thread_publish(struct thread *thread)
 {
+	struct slot *slot = own_slot;
 	int saved_errno = errno;
 	struct timespec now;
 	struct rusage usage;
 
+	contexts_flush(thread, CONTEXT_CACHE_SIZE);
 	/* Reading the clock brings the kernel's account of this thread up to date. */
 	if (may_probe() && !clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now) &&
 	    !getrusage(RUSAGE_THREAD, &usage)) {
@@ -76,7 +78,7 @@ static void thread_exit(void *unused)
 	if (!slot)
 		return;
 	slot->joined = READ_ONCE(nr_joining) > 0;
-	thread_publish_usage(slot);
+	thread_publish(self);
 	if (try_cmpxchg(&segment->slot_use[slot - segment->slots], SLOT_LIVE, SLOT_EXITED))
 		count_live(-1);
 }
@@ -121,9 +123,7 @@ static struct thread *start_thread(void)
 	struct thread *thread;
 	struct slot *slot;
 
-	if (index >= 0 && threads[index])
-		memset(threads[index]->cache, 0, sizeof(threads[index]->cache));
-	else if (index >= 0)
+	if (index >= 0 && !threads[index])
 		threads[index] = (sandboxed ? map_private : map_wiped_on_fork)(sizeof(*thread));
 	if (index < 0 || !threads[index]) {
 		__atomic_add_fetch(&segment->nr_unseen_threads, 1, __ATOMIC_RELAXED);
@@ -139,6 +139,7 @@ static struct thread *start_thread(void)
 		owner = slot->tid;
 	thread->owner = owner;
 	thread->random = slot->tid;
+	contexts_start_thread(thread);
 	own_slot = thread->slot = slot;
 	slot->wants_probe_stack = true;
 	slot->probe_period = INITIAL_PROBE_PERIOD;

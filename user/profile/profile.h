@@ -246,14 +246,13 @@ struct sample_row {
 	double weight;
 };
 
-/* One stack's allocations of one size class, scaled up from samples. */
+/* One thread's allocations of one size class from one stack. Rare ones are left out. */
 struct allocation_row {
 	int64_t frame;
-	int64_t process;
+	int64_t thread;
 	int64_t size_class;
-	double count;
-	double bytes;
-	int64_t nr_samples;
+	int64_t count;
+	double bytes; /* by the mean size of a sample */
 };
 
 enum region_kind {

@@ -238,11 +238,10 @@ static const struct column samples[] = {
 #define ROW struct allocation_row
 static const struct column allocations[] = {
 	{ FIELD(frame), .references = "frames" },
-	{ FIELD(process), .references = "processes" },
+	{ FIELD(thread), .references = "threads" },
 	{ FIELD(size_class), .limit = NR_SIZE_CLASSES },
 	{ FIELD(count) },
 	{ FIELD(bytes) },
-	{ FIELD(nr_samples) },
 	{ 0 },
 };
 #undef ROW

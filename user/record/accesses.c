@@ -55,6 +55,7 @@ void access_set_object(struct stacks *stacks, struct process *process, struct ac
 	row->object_size = (int64_t)(size & INT64_MAX) ?: known.size ?: NONE;
 	row->site = stacks_context_frame(stacks, process, context);
 	row->owner = known.tid ?: (int64_t)NONE;
+	row->inherited = context & MEMPERF_CONTEXT_INHERITED;
 	row->file_address = NONE;
 }
 

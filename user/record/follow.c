@@ -13,7 +13,7 @@
 static void harvest_process(struct stacks *stacks, struct process *process)
 {
 	stacks_collect(stacks, process);
-	stacks_collect_refaults(stacks, process);
+	stacks_collect_contexts(stacks, process);
 	agent_harvest_process(stacks->tasks, process);
 }
 

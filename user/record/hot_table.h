@@ -3,7 +3,7 @@
 #ifndef RECORD_HOT_TABLE_H
 #define RECORD_HOT_TABLE_H
 
-#include "record/index.h"
+#include "profile/index.h"
 
 struct hot_key {
 	int64_t a, b;

@@ -68,7 +68,7 @@ static void visit(struct search *search, uint64_t pointer)
 	if (search->nr == MAX_VISITS || !find_relative(search, pointer, other))
 		return;
 	search->nr++;
-	if (other->object.context != self->object.context)
+	if ((other->object.context ^ self->object.context) & ~MEMPERF_CONTEXT_INHERITED)
 		return;
 	row->nr_companions++;
 	distance = llabs((int64_t)other->object.start - (int64_t)self->object.start);

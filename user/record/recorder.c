@@ -55,6 +55,7 @@ struct recorder {
 	struct timer *timer;
 	struct tasks tasks;
 	struct stacks stacks;
+	struct timeline_counters counters;
 	int64_t start_ns;
 	int64_t interval_ns, interval_end_ns;
 	struct job poll, scan, harvest, census, drain, save;
@@ -126,6 +127,12 @@ static void poll_now(struct recorder *recorder, int64_t now_ns)
 	job_end(recorder, &recorder->poll, poll_period_ns(recorder, now_ns));
 }
 
+static void close_interval(struct recorder *recorder)
+{
+	timeline_close_interval(&recorder->tasks, &recorder->interval_ns);
+	timeline_counters_read(&recorder->counters, recorder->profile);
+}
+
 static void run_jobs(struct recorder *recorder)
 {
 	take_samples(recorder);
@@ -140,7 +147,7 @@ static void run_jobs(struct recorder *recorder)
 		stacks_find_allocators(&recorder->stacks);
 		job_end(recorder, &recorder->harvest, HARVEST_NS);
 		if (recorder->tasks.now_ns >= recorder->interval_end_ns) {
-			timeline_close_interval(&recorder->tasks, &recorder->interval_ns);
+			close_interval(recorder);
 			recorder->interval_end_ns += recorder->interval_ns;
 		}
 	}
@@ -199,7 +206,7 @@ static void finish(struct recorder *recorder)
 		recorder->result.nr_running +=
 			!recorder->attached && process->pid != recorder->launch.pid;
 	follow_end_all(&recorder->stacks);
-	timeline_close_interval(&recorder->tasks, &recorder->interval_ns);
+	close_interval(recorder);
 	recorder->profile->run.rows->wait_status =
 		recorder->attached ? 0 : launch_reap(&recorder->launch);
 	symbols_resolve(recorder->profile);
@@ -314,7 +321,11 @@ static char *start_sources(struct recorder *recorder, const struct record_option
 	char *error = open_output(recorder, options);
 
 	error = error ?: start_timer(recorder, options->source);
-	return error ?: start_module(recorder, options->source);
+	error = error ?: start_module(recorder, options->source);
+	/* Without the timer, perf_event_open() is unwanted, denied or deadly. */
+	if (!error && recorder->timer)
+		timeline_counters_open(&recorder->counters, &recorder->tasks, recorder->launch.pid);
+	return error;
 }
 
 static char *run(struct recorder *recorder, const struct record_options *options)
@@ -377,6 +388,7 @@ struct record_result record(const struct record_options *options, struct profile
 
 	if (recorder.writer)
 		profile_writer_close(recorder.writer);
+	timeline_counters_close(&recorder.counters);
 	timer_close(recorder.timer);
 	module_source_close(recorder.tasks.module);
 	listener_close(&recorder.listener);

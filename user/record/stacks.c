@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turns sampled stacks into frames and weights. */
+#include <math.h>
+
 #include "record/stacks.h"
 
 /* Past the first, new stacks keep their innermost frames only; past the second, none are added. */
@@ -14,10 +16,18 @@
 /* Spares short processes the search. The loader has usually finished by then. */
 #define SEARCH_AFTER_NS (15 * NSEC_PER_MSEC)
 
+/* No count gets this far unless the program has written over it. */
+#define MAX_TOTAL 1e15
+/* A context that has allocated less than both of these is not worth a frame and a name. */
+#define MIN_LISTED_CALLS 100
+#define MIN_LISTED_BYTES (1 << 20)
+#define MAX_ALLOCATION_ROWS 8192
+
 struct context_site {
 	int32_t frame_plus_one; /* of the latest stack seen allocating */
 	int32_t thread;
-	float counted_pages;
+	double counted_pages;
+	uint64_t counted_calls;
 };
 
 int64_t stacks_period_ns(const struct stacks *stacks)
@@ -130,8 +140,8 @@ void stacks_add(struct stacks *stacks, const struct task *task, const uint64_t *
 static struct context_site *site_of(struct process *process, unsigned int context)
 {
 	if (!process->sites)
-		process->sites = xcalloc(MEMPERF_NR_CONTEXTS, sizeof(*process->sites));
-	return &process->sites[context % MEMPERF_NR_CONTEXTS];
+		process->sites = xcalloc(MEMPERF_NR_CONTEXTS / 2, sizeof(*process->sites));
+	return &process->sites[context % MEMPERF_NR_CONTEXTS / 2];
 }
 
 int64_t stacks_context_frame(struct stacks *stacks, struct process *process, unsigned int id)
@@ -150,11 +160,11 @@ int64_t stacks_context_frame(struct stacks *stacks, struct process *process, uns
 
 static void count_refaults(struct stacks *stacks, struct process *process, unsigned int context)
 {
-	float pages = READ_ONCE(process->segment->refaulted_pages[context]);
+	double pages = READ_ONCE(totals_of(process->segment, context)->refaulted_pages);
 	struct context_site *site;
 	int64_t frame;
 
-	if (!(pages > 0 && pages < 1e15F))
+	if (!(pages > 0 && pages < MAX_TOTAL))
 		return;
 	site = site_of(process, context);
 	if (pages <= site->counted_pages)
@@ -164,13 +174,57 @@ static void count_refaults(struct stacks *stacks, struct process *process, unsig
 	site->counted_pages = pages;
 }
 
-void stacks_collect_refaults(struct stacks *stacks, struct process *process)
+/* NULL if the table is full. */
+static struct allocation_row *allocation_row(struct stacks *stacks, int64_t frame, int64_t thread,
+					     int64_t size_class)
+{
+	struct profile *profile = stacks->tasks->profile;
+	int64_t key = thread * NR_SIZE_CLASSES + size_class;
+	int64_t row = index_find(&stacks->allocations, frame, key);
+
+	if (row == NONE && frame != NONE && profile->allocations.nr < MAX_ALLOCATION_ROWS)
+		row = index_add(&stacks->allocations, frame, key,
+				push_row(&profile->allocations, frame, thread, size_class, 0, 0));
+	return row == NONE ? NULL : &profile->allocations.rows[row];
+}
+
+static void count_allocations(struct stacks *stacks, struct process *process, unsigned int context)
+{
+	struct context_totals totals = READ_ONCE(*totals_of(process->segment, context));
+	double mean_bytes = (double)totals.sized_bytes / (double)(totals.nr_sized_calls ?: 1);
+	struct allocation_row *row;
+	struct context_site *site;
+	int64_t frame, nr_new;
+
+	if ((double)totals.nr_calls > MAX_TOTAL || mean_bytes > MAX_TOTAL ||
+	    (totals.nr_calls < MIN_LISTED_CALLS &&
+	     (double)totals.nr_calls * mean_bytes < MIN_LISTED_BYTES))
+		return;
+	site = site_of(process, context);
+	if (totals.nr_calls <= site->counted_calls)
+		return;
+	nr_new = (int64_t)(totals.nr_calls - site->counted_calls);
+	site->counted_calls = totals.nr_calls;
+	frame = stacks_context_frame(stacks, process, context);
+	row = allocation_row(stacks, frame, site->thread,
+			     process->segment->contexts[context].size_class % NR_SIZE_CLASSES);
+	if (!row)
+		return;
+	row->count = saturating_add(row->count, nr_new);
+	row->bytes = fmin(row->bytes + (double)nr_new * mean_bytes, MAX_TOTAL * PAGE_BYTES);
+}
+
+void stacks_collect_contexts(struct stacks *stacks, struct process *process)
 {
 	uint32_t nr = READ_ONCE(process->segment->nr_contexts);
 
 	for (uint32_t context = MEMPERF_FIRST_CONTEXT;
-	     context < nr && context < MEMPERF_NR_CONTEXTS; context++)
+	     context < nr && context < MEMPERF_NR_CONTEXTS; context += 2) {
 		count_refaults(stacks, process, context);
+		/* One that is too brief for a sample is not worth reading its files. */
+		if (process->unwinder)
+			count_allocations(stacks, process, context);
+	}
 }
 
 static void take_sample(struct stacks *stacks, struct process *process,
@@ -222,4 +276,5 @@ void stacks_free(struct stacks *stacks)
 	index_free(&stacks->locations);
 	index_free(&stacks->frames);
 	index_free(&stacks->samples);
+	index_free(&stacks->allocations);
 }

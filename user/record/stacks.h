@@ -2,13 +2,13 @@
 #ifndef RECORD_STACKS_H
 #define RECORD_STACKS_H
 
-#include "record/index.h"
+#include "profile/index.h"
 #include "record/tasks.h"
 #include "record/unwind.h"
 
 struct stacks {
 	struct tasks *tasks;
-	struct index locations, frames, samples;
+	struct index locations, frames, samples, allocations;
 	int64_t nr_call_stacks;
 	unsigned int nr_access_thinnings;
 };
@@ -28,7 +28,7 @@ void stacks_find_allocators(struct stacks *stacks);
 /* For when the agent turns up after all. */
 void stacks_forget_allocator(struct stacks *stacks, struct process *process);
 void stacks_collect(struct stacks *stacks, struct process *process);
-void stacks_collect_refaults(struct stacks *stacks, struct process *process);
+void stacks_collect_contexts(struct stacks *stacks, struct process *process);
 void stacks_release_process(struct process *process);
 void stacks_free(struct stacks *stacks);
 

@@ -7,7 +7,7 @@
 
 #include "record/build_id.h"
 #include "record/clock.h"
-#include "record/index.h"
+#include "profile/index.h"
 #include "record/symbols.h"
 
 /* The heaviest locations come first; those that time does not reach stay module+offset. */
@@ -240,7 +240,7 @@ static void add_access(const struct profile *profile, struct ranked *ranks,
 static struct ranked *rank_locations(struct profile *profile)
 {
 	struct ranked *ranks = xcalloc(profile->locations.nr, sizeof(*ranks));
-	double totals[NR_SAMPLE_KINDS] = { 0 };
+	double totals[NR_SAMPLE_KINDS] = { 0 }, nr_allocations = 1, allocated_bytes = 1;
 
 	for (size_t id = 0; id < profile->locations.nr; id++)
 		ranks[id].location = (int64_t)id;
@@ -248,6 +248,13 @@ static struct ranked *rank_locations(struct profile *profile)
 		totals[sample->kind] += sample->weight;
 	for_each_row(sample, &profile->samples)
 		add_stack(profile, ranks, sample->frame, sample->weight / totals[sample->kind]);
+	for_each_row(row, &profile->allocations) {
+		nr_allocations += (double)row->count;
+		allocated_bytes += row->bytes;
+	}
+	for_each_row(row, &profile->allocations)
+		add_stack(profile, ranks, row->frame,
+			  (double)row->count / nr_allocations + row->bytes / allocated_bytes);
 	for_each_row(access, &profile->accesses)
 		add_access(profile, ranks, access, 1 / (double)profile->accesses.nr);
 	for_each_row(line, &profile->lines)

@@ -7,6 +7,7 @@
 
 #include "record/build_id.h"
 #include "record/clock.h"
+#include "record/shared_elf.h"
 #include "record/unwind.h"
 
 #define DWARF_RBP 6 /* %rsp follows */
@@ -114,7 +115,7 @@ static int find_no_debuginfo(Dwfl_Module *module, void **data, const char *name,
 static void read_map(struct unwinder *unwinder)
 {
 	static const Dwfl_Callbacks files = {
-		.find_elf = dwfl_linux_proc_find_elf,
+		.find_elf = find_shared_elf,
 		.find_debuginfo = find_no_debuginfo,
 	};
 	static const Dwfl_Thread_Callbacks threads = {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Finds a table's row by a pair of numbers. */
-#ifndef RECORD_INDEX_H
-#define RECORD_INDEX_H
+#ifndef PROFILE_INDEX_H
+#define PROFILE_INDEX_H
 
 #include <search.h>
 #include <stdlib.h>
