@@ -12,6 +12,14 @@ static int slower_calls_first(const void *a, const void *b)
 		       larger_first((double)first->count, (double)second->count);
 }
 
+/* Polls tell the types of call apart, and the account says what their time really comes to. */
+static double net_share(const struct account *thread)
+{
+	return ratio(thread->code_ns + thread->lock_ns + thread->syscall_ns +
+			     (double)thread->total.lock_ns,
+		     (double)thread->total.inside_ns);
+}
+
 static void sum_calls(const struct estimate *estimate, struct findings *findings)
 {
 	struct call_finding types[NR_CALL_TYPES] = { 0 };
@@ -29,6 +37,8 @@ static void sum_calls(const struct estimate *estimate, struct findings *findings
 		type->reused = saturating_add(type->reused, calls->reused);
 		type->inside_ns +=
 			(double)calls->inside_ns * estimate->threads.rows[calls->thread].on_cpu;
+		type->net_ns +=
+			(double)calls->inside_ns * net_share(&estimate->threads.rows[calls->thread]);
 		type->baseline_ns += baseline_ns(estimate, calls);
 	}
 	for (size_t type = 0; type < ARRAY_SIZE(types); type++)

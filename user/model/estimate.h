@@ -3,8 +3,7 @@
 #ifndef MODEL_ESTIMATE_H
 #define MODEL_ESTIMATE_H
 
-#include <math.h>
-
+#include "model/arithmetic.h"
 #include "model/findings.h"
 
 /* Where the evidence allows several readings: the kindest, the likeliest and the harshest. */
@@ -103,33 +102,19 @@ struct estimate {
 	TABLE_OF(struct line_finding) lines;
 };
 
+/* What a pass comes to, in shares of the run. */
+struct outcome {
+	double lost;
+	double overhead;
+	double causes[NR_CAUSES];
+};
+
 /*
  * The middle value is the best guess, and the outer ones bound what has been seen
  * across allocators and machines. The comment at each use says what is uncertain.
  */
 #define BY_SCENARIO(estimate, low, mid, high) \
 	((const double[NR_SCENARIOS]){ low, mid, high }[(estimate)->scenario])
-
-static inline double ratio(double part, double whole)
-{
-	return whole > 0 ? part / whole : 0;
-}
-
-static inline double clamp(double value, double low, double high)
-{
-	return fmax(low, fmin(value, high));
-}
-
-/* For sums, to which a figure that was not measured adds nothing. */
-static inline double or_zero(int64_t value)
-{
-	return value == NONE ? 0 : (double)value;
-}
-
-static inline int larger_first(double first, double second)
-{
-	return (first < second) - (first > second);
-}
 
 /* The time that one sample of a busy thread stands for. */
 static inline double sample_gap_ns(const struct run_row *run)
@@ -164,6 +149,15 @@ static inline double total_excess_ns(const struct account *thread)
 	return sum;
 }
 
+static inline double critical_ns_of(const struct account *thread, enum cause cause)
+{
+	double sum = 0;
+
+	for (int each = 0; each < NR_CAUSES; each++)
+		sum += fmax(0, thread->excess_ns[each]);
+	return thread->critical_ns * ratio(fmax(0, thread->excess_ns[cause]), sum);
+}
+
 static inline struct process_account *process_of(const struct estimate *estimate,
 						 const struct account *thread)
 {
@@ -179,6 +173,9 @@ static inline double share_of_run(const struct estimate *estimate, int64_t row)
 		wall_time(thread, ratio((double)thread->total.share_ns, busy_ns(&thread->total))),
 		(double)estimate->profile->run.rows->wall_ns);
 }
+
+/* verdict.c */
+int larger_causes_first(const void *a, const void *b);
 
 /* account.c */
 void open_accounts(struct estimate *estimate);

@@ -63,7 +63,23 @@ static void rank_evidence(const struct profile *profile, struct evidence *eviden
 	free(evidence->stalls.rows);
 }
 
-void find_cause_sites(const struct estimate *estimate, struct cause_finding *cause)
+static void list_stacks(const struct evidence *evidence, const struct cause_finding *cause,
+			struct findings *findings)
+{
+	double total = 0;
+
+	for_each_row(site, &evidence->sites)
+		total += fmax(0, site->weight);
+	for_each_row(site, &evidence->sites)
+		if (site->weight > 0)
+			push_row(&findings->stacks, site->frame, cause->id,
+				 cause->lost.mid * site->weight / total);
+	if (!total)
+		push_row(&findings->stacks, NONE, cause->id, cause->lost.mid);
+}
+
+void find_cause_sites(const struct estimate *estimate, struct findings *findings,
+		      struct cause_finding *cause)
 {
 	struct evidence evidence = { 0 };
 
@@ -75,6 +91,7 @@ void find_cause_sites(const struct estimate *estimate, struct cause_finding *cau
 				&evidence, stall->row,
 				stall->blamed_ns *
 					criticality(&estimate->threads.rows[stall->row->thread]));
+	list_stacks(&evidence, cause, findings);
 	rank_evidence(estimate->profile, &evidence, &cause->sites, &cause->stalls);
 }
 

@@ -127,6 +127,7 @@ struct call_finding {
 	int64_t count;
 	int64_t reused;
 	double inside_ns; /* less time preempted; 0 if no poll found such a call */
+	double net_ns;	  /* the same, without page faults and the agent's way in and out */
 	double baseline_ns;
 };
 
@@ -148,12 +149,53 @@ struct region_findings {
 	TABLE_OF(struct region_finding);
 };
 
+/* One stack's part of one cause. */
+struct stack_finding {
+	int64_t frame; /* NONE: no stack is known */
+	enum cause cause;
+	double lost;
+};
+
+/* The run's time that was lost in one slice, or in many. */
+struct loss {
+	double ns[NR_CAUSES];
+	double low_ns, high_ns; /* of all causes, by the kindest reading and by the harshest */
+	double agent_ns;	/* which is no part of the run as it would have been */
+};
+
+/* What some threads did in one interval, or in several. */
+struct moment {
+	double start_ns, length_ns;
+	double busy_ns, inside_ns, lock_ns;
+	double calls, faults;
+	struct loss loss;
+};
+
+struct phase {
+	size_t first, end; /* intervals */
+	struct moment sum;
+	enum verdict verdict;
+	struct range lost;
+	enum cause cause; /* the largest; NR_CAUSES if nothing was lost */
+};
+
+/* One of the profiles that were merged. */
+struct run_finding {
+	const char *path, *host;
+	int64_t started, wall_ns;
+	enum verdict verdict;
+	bool has_estimate;
+	struct range lost;
+	enum cause cause; /* as in a phase */
+};
+
 struct setting {
 	const char *name;
 	char *value;
 };
 
 struct advice {
+	const char *allocator; /* if it is to use another */
 	enum cause cause; /* the largest that it addresses */
 	char *text;
 	char *line; /* to paste before the command, quoted for a shell; NULL if @env is empty */
@@ -164,6 +206,7 @@ struct advice {
 
 struct findings {
 	const struct profile *profile;
+	double wall_ns; /* what the shares are of: for merged runs, the sum of those judged */
 	/* The process whose allocator the verdict is about; NULL if none could be judged. */
 	const struct process_row *subject;
 	const char *allocator;
@@ -186,6 +229,19 @@ struct findings {
 	struct region_findings regions[NR_REGION_KINDS];
 	TABLE_OF(struct line_finding) lines;
 	struct sharing_finding sharing[NR_SHARINGS];
+
+	TABLE_OF(struct stack_finding) stacks; /* in no order; they add up to the loss */
+	const struct profile *stacks_in;       /* holds their frames */
+
+	TABLE_OF(struct loss) losses;	 /* by slice */
+	TABLE_OF(struct moment) moments; /* by interval */
+	TABLE_OF(struct phase) phases;	 /* in order, with no gaps */
+
+	/*
+	 * Worst first, if several were merged. The verdict, causes, advice, stacks and operations
+	 * are then those of all, and the rest is the first's.
+	 */
+	TABLE_OF(struct run_finding) runs;
 
 	bool has_stalls;
 	double stalls[NR_STALL_KINDS]; /* shares of the run */

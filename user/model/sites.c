@@ -69,6 +69,35 @@ static struct code code_at(const struct profile *profile, const struct cursor *c
 	return code;
 }
 
+size_t stack_of(const struct walker *walker, int64_t frame,
+		struct code codes[static MAX_STACK_DEPTH])
+{
+	struct cursor cursor;
+	size_t nr = 0;
+
+	enter(walker, &cursor, frame);
+	do {
+		codes[nr++] = code_at(walker->profile, &cursor);
+		step_out(walker, &cursor);
+	} while (cursor.frame != NONE && nr < MAX_STACK_DEPTH);
+	return nr;
+}
+
+char *code_place(const struct code *code)
+{
+	if (code->file && code->line != NONE)
+		return xasprintf("%s:%lld", lbasename(code->file), (long long)code->line);
+	if (code->module)
+		return xasprintf("%s+%#llx", lbasename(code->module), (long long)code->address);
+	return code->address == NONE ? xstrdup("[unknown]") :
+				       xasprintf("%#llx", (long long)code->address);
+}
+
+char *code_name(const struct code *code)
+{
+	return code->function && *code->function ? xstrdup(code->function) : code_place(code);
+}
+
 static bool starts_with(const char *text, const char *prefix)
 {
 	return text && !strncmp(text, prefix, strlen(prefix));

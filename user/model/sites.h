@@ -15,6 +15,16 @@ struct site site_of_frame(const struct walker *walker, int64_t frame);
 /* 0 if both are the same line. */
 int compare_code(const struct code *first, const struct code *second);
 
+/* These return text to be freed: "file:line" or "module+offset", and the function or else that. */
+char *code_place(const struct code *code);
+char *code_name(const struct code *code);
+
+/* The recorder keeps 48 frames, each of which may have functions inlined. */
+#define MAX_STACK_DEPTH 256
+/* Innermost first. Returns how many: at least one, with nothing known if @frame is NONE. */
+size_t stack_of(const struct walker *walker, int64_t frame,
+		struct code codes[static MAX_STACK_DEPTH]);
+
 struct weighted_frame {
 	int64_t frame;
 	double weight;
@@ -24,7 +34,8 @@ void rank_sites(const struct walker *walker, const struct weighted_frame *frames
 		struct sites *sites);
 
 /* evidence.c */
-void find_cause_sites(const struct estimate *estimate, struct cause_finding *cause);
+void find_cause_sites(const struct estimate *estimate, struct findings *findings,
+		      struct cause_finding *cause);
 void find_sharing_sites(const struct estimate *estimate, struct findings *findings);
 
 #endif

@@ -3,49 +3,23 @@
 #include <stdlib.h>
 
 #include "model/advice.h"
+#include "model/range.h"
 #include "model/sites.h"
 #include "model/stalls.h"
+#include "model/timeline.h"
 
-/* The interface's line between "fine" and "slowed". */
-#define SLOWED_FROM 0.05
-/* A range that starts lower is printed as starting at 0%. */
-#define CLEAR_OF_ZERO 0.01
 /* Shorter runs are mostly start-up, and give too few polls to tell 5% from none. */
 #define MIN_WALL_NS (50 * NSEC_PER_MSEC)
-/* "Fine" would mislead if the loss could be this large. */
-#define MAX_HIGH_WHEN_FINE 0.25
-/* Processes whose calls were not seen could hide a loss if they took this share of the run. */
-#define MAX_UNSEEN_SHARE 0.1
-/* Time in calls overlaps with the program's in a CPU that runs out of order. */
-#define RELATIVE_ERROR 0.15
-/* Even the fastest of the four can seem to lose this much, and makes up for it elsewhere. */
-#define BEST_ALLOCATORS_EXCESS 0.03
-/* What calls and faults evict from the caches slows the program too, and is not measured. */
-#define INDIRECT_COST 0.4
 /* Another layout may save this much of the heap's stalls, in ways that no cause covers. */
 #define UNEXPLAINED_STALLS 0.2
-/* No allocator makes a program infinitely slow. */
-#define MAX_LOST 0.99
-
-struct outcome {
-	double lost;
-	double overhead;
-	double causes[NR_CAUSES];
-};
 
 static void split_by_cause(const struct estimate *estimate, struct outcome *outcome)
 {
 	double total = 0;
 
 	for_each_row(thread, &estimate->threads) {
-		double excess_ns = 0;
-
 		for (int cause = 0; cause < NR_CAUSES; cause++)
-			excess_ns += fmax(0, thread->excess_ns[cause]);
-		for (int cause = 0; cause < NR_CAUSES; cause++)
-			outcome->causes[cause] +=
-				thread->critical_ns *
-				ratio(fmax(0, thread->excess_ns[cause]), excess_ns);
+			outcome->causes[cause] += critical_ns_of(thread, cause);
 	}
 	for (int cause = 0; cause < NR_CAUSES; cause++)
 		total += outcome->causes[cause];
@@ -78,24 +52,6 @@ static struct outcome run_scenario(struct estimate *estimate)
 	return outcome;
 }
 
-static struct range widen(const struct run_row *run, double low, double mid, double high)
-{
-	double nr_samples = ratio((double)run->wall_ns, sample_gap_ns(run));
-	/* With no sample inside a call, there could still have been about one. */
-	double share = fmax(mid, high) + ratio(1, nr_samples);
-	double noise = NOISE_DEVIATIONS * sqrt(ratio(share * fmax(0, 1 - mid), nr_samples));
-	double error = hypot(noise, RELATIVE_ERROR * mid * (1 - mid));
-
-	return (struct range){
-		.low = fmax(0, mid - BEST_ALLOCATORS_EXCESS * (1 - mid) -
-				       hypot(fmax(0, mid - low), error)),
-		.mid = mid,
-		.high = fmin(
-			MAX_LOST,
-			mid + hypot(fmax(0, high - mid) + INDIRECT_COST * mid * (1 - mid), error)),
-	};
-}
-
 static const char *gap_of(const struct estimate *estimate, const struct findings *findings,
 			  enum cause cause)
 {
@@ -116,7 +72,7 @@ static const char *gap_of(const struct estimate *estimate, const struct findings
 	return cause == CAUSE_FALSE_SHARING ? false_sharing_gap(estimate) : NULL;
 }
 
-static int larger_causes_first(const void *a, const void *b)
+int larger_causes_first(const void *a, const void *b)
 {
 	const struct cause_finding *first = a, *second = b;
 
@@ -136,12 +92,12 @@ static void list_causes(const struct estimate *estimate, const struct outcome *o
 		}
 		finding = add_row(&findings->causes);
 		finding->id = cause;
-		finding->lost =
-			widen(estimate->profile->run.rows, outcomes[SCENARIO_LOW].causes[cause],
-			      outcomes[SCENARIO_MID].causes[cause],
-			      outcomes[SCENARIO_HIGH].causes[cause]);
+		finding->lost = widen((struct range){ outcomes[SCENARIO_LOW].causes[cause],
+						      outcomes[SCENARIO_MID].causes[cause],
+						      outcomes[SCENARIO_HIGH].causes[cause] },
+				      samples_within(findings, findings->wall_ns));
 		if (finding->lost.mid > 0)
-			find_cause_sites(estimate, finding);
+			find_cause_sites(estimate, findings, finding);
 	}
 	sort_rows(&findings->causes, larger_causes_first);
 }
@@ -180,22 +136,6 @@ static void choose_subjects(const struct estimate *estimate, struct findings *fi
 	free(critical_ns);
 }
 
-static enum doubt find_doubt(const struct findings *findings)
-{
-	const struct range *lost = &findings->lost;
-
-	if (!findings->subject)
-		return DOUBT_UNSEEN;
-	if (!findings->has_estimate)
-		return DOUBT_TOO_SHORT;
-	if (lost->mid >= SLOWED_FROM && lost->low >= CLEAR_OF_ZERO)
-		return DOUBT_NONE;
-	if (!findings->has_calls || findings->unseen_share >= MAX_UNSEEN_SHARE)
-		return DOUBT_UNSEEN;
-	return lost->mid >= SLOWED_FROM || lost->high > MAX_HIGH_WHEN_FINE ? DOUBT_TOO_WIDE :
-									     DOUBT_NONE;
-}
-
 void analyse(const struct profile *profile, struct findings *findings)
 {
 	const struct run_row *run = profile->run.rows;
@@ -212,10 +152,14 @@ void analyse(const struct profile *profile, struct findings *findings)
 
 	*findings = (struct findings){
 		.profile = profile,
-		.lost = widen(run, outcomes[SCENARIO_LOW].lost, outcomes[SCENARIO_MID].lost,
-			      outcomes[SCENARIO_HIGH].lost),
+		.stacks_in = profile,
+		.wall_ns = (double)run->wall_ns,
 		.overhead = outcomes[SCENARIO_MID].overhead,
 	};
+	findings->lost =
+		widen((struct range){ outcomes[SCENARIO_LOW].lost, outcomes[SCENARIO_MID].lost,
+				      outcomes[SCENARIO_HIGH].lost },
+		      samples_within(findings, findings->wall_ns));
 	choose_subjects(likeliest, findings);
 	findings->has_estimate = findings->subject && run->wall_ns >= MIN_WALL_NS;
 	find_accesses(likeliest, findings);
@@ -223,13 +167,13 @@ void analyse(const struct profile *profile, struct findings *findings)
 		MAX_LOST, findings->lost.high + UNEXPLAINED_STALLS * (1 - findings->lost.high) *
 							(findings->stalls[STALL_HEAP_PROGRAM] +
 							 findings->stalls[STALL_IN_CALLS]));
-	findings->doubt = find_doubt(findings);
-	findings->verdict = findings->doubt		      ? VERDICT_UNKNOWN :
-			    findings->lost.mid >= SLOWED_FROM ? VERDICT_SLOWED :
-								VERDICT_FINE;
+	findings->doubt = doubt_about(findings, &findings->lost);
+	findings->verdict = verdict_on(findings, &findings->lost);
 	list_causes(likeliest, outcomes, findings);
 	find_details(likeliest, findings);
 	find_regions(profile, findings);
+	find_timeline(estimates, outcomes, findings);
+	find_phases(findings);
 	find_advice(findings);
 
 	for (int scenario = 0; scenario < NR_SCENARIOS; scenario++)
@@ -238,9 +182,12 @@ void analyse(const struct profile *profile, struct findings *findings)
 
 void findings_free(struct findings *findings)
 {
-	for_each_row(advice, &findings->advice)
-		advice_free(advice);
-	free(findings->advice.rows);
+	advice_free(findings);
+	free(findings->stacks.rows);
+	free(findings->losses.rows);
+	free(findings->moments.rows);
+	free(findings->phases.rows);
+	free(findings->runs.rows);
 	free(findings->causes.rows);
 	free(findings->not_measured.rows);
 	free(findings->calls.rows);

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How far an estimate can be trusted, and the verdict that this allows. */
+#include "model/estimate.h"
+#include "model/range.h"
+
+/* A range that starts lower is printed as starting at 0%. */
+#define CLEAR_OF_ZERO 0.01
+/* "Fine" would mislead if the loss could be this large. */
+#define MAX_HIGH_WHEN_FINE 0.25
+/* Time in calls overlaps with the program's in a CPU that runs out of order. */
+#define RELATIVE_ERROR 0.15
+/* On a shared machine, the time of a part of a program moves by this much against the rest. */
+#define RUN_TO_RUN 0.25
+/* Even the fastest of the four can seem to lose this much, and makes up for it elsewhere. */
+#define BEST_ALLOCATORS_EXCESS 0.03
+/* What calls and faults evict from the caches slows the program too, and is not measured. */
+#define INDIRECT_COST 0.4
+
+double samples_within(const struct findings *findings, double ns)
+{
+	return ratio(ns, sample_gap_ns(findings->profile->run.rows));
+}
+
+static double sampling_noise(double share, double rest, double nr_samples)
+{
+	/* With no sample inside a call, there could still have been about one. */
+	return NOISE_DEVIATIONS *
+	       sqrt(ratio((share + ratio(1, nr_samples)) * fmax(0, rest), nr_samples));
+}
+
+double noise_of(double share, double nr_samples)
+{
+	return hypot(sampling_noise(share, 1 - share, nr_samples),
+		     RUN_TO_RUN * share * (1 - share));
+}
+
+struct range widen(struct range readings, double nr_samples)
+{
+	double mid = readings.mid;
+	double error = hypot(sampling_noise(fmax(mid, readings.high), 1 - mid, nr_samples),
+			     RELATIVE_ERROR * mid * (1 - mid));
+	double below = fmax(0, mid - readings.low);
+	double above = fmax(0, readings.high - mid) + INDIRECT_COST * mid * (1 - mid);
+
+	return (struct range){
+		.low = fmax(0, mid - BEST_ALLOCATORS_EXCESS * (1 - mid) - hypot(below, error)),
+		.mid = mid,
+		.high = fmin(MAX_LOST, mid + hypot(above, error)),
+	};
+}
+
+enum doubt doubt_about(const struct findings *findings, const struct range *lost)
+{
+	if (!findings->subject)
+		return DOUBT_UNSEEN;
+	if (!findings->has_estimate)
+		return DOUBT_TOO_SHORT;
+	if (lost->mid >= SLOWED_FROM && lost->low >= CLEAR_OF_ZERO)
+		return DOUBT_NONE;
+	if (!findings->has_calls || findings->unseen_share >= MAX_UNSEEN_SHARE)
+		return DOUBT_UNSEEN;
+	return lost->mid >= SLOWED_FROM || lost->high > MAX_HIGH_WHEN_FINE ? DOUBT_TOO_WIDE :
+									     DOUBT_NONE;
+}
+
+enum verdict verdict_on(const struct findings *findings, const struct range *lost)
+{
+	if (doubt_about(findings, lost))
+		return VERDICT_UNKNOWN;
+	return lost->mid >= SLOWED_FROM ? VERDICT_SLOWED : VERDICT_FINE;
+}

@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which of each allocator's settings addresses which cause, and from which version. */
+#include <string.h>
+
+#include "model/plan.h"
+
+#define MIB (1024.0 * 1024)
+#define HUGE_PAGE_BYTES (2 * MIB)
+
+/* Of the loss to a cause, what a setting wins back. Memory that is kept faults no more. */
+static const struct range KEEPING_WINS = { 0.8, 1, 1 };
+/* A larger cache helps bursts, and not a heap that grows for long and then empties. */
+static const struct range CACHING_WINS = { 0, 0.6, 1 };
+static const struct range ARENAS_WIN = { 0.5, 0.9, 1 };
+/* Merging undoes scattering, and not the mixing of sizes. */
+static const struct range MERGING_WINS = { 0, 0.5, 1 };
+static const struct range HUGE_PAGES_WIN = { 0, 0.7, 1 };
+
+/* A heap that is never trimmed ends up this much above its old peak, through its gaps. */
+#define KEPT_GROWTH 0.25
+/* A heap whose frees are fewer than this share of its allocations has not aged. */
+#define AGED_FREES 0.25
+/* A cache this deep holds the bursts of most programs; a deeper one scatters their objects. */
+#define CACHE_DEPTH 1024
+
+#define GLIBC_MAX_MMAP_THRESHOLD (32 * MIB)
+#define GLIBC_THREAD_HEAP_BYTES (64 * MIB)
+#define GLIBC_CACHED_BYTES 1024
+#define GLIBC_OLD_CACHE_DEPTH 127
+#define GLIBC_BIN_BYTES 16
+#define GLIBC_ARENAS_PER_CPU 8
+#define JEMALLOC_ARENAS_PER_CPU 4
+#define JEMALLOC_CACHED_BYTES 32768
+#define JEMALLOC_MAX_CACHED_BYTES (4 << 20)
+#define JEMALLOC_LARGE_SLOTS 20
+#define TCMALLOC_THREAD_CACHE_BYTES (4 * MIB)
+#define TCMALLOC_ALL_CACHES_BYTES (32 * MIB)
+
+static double power_of_two_from(double value)
+{
+	return exp2(ceil(log2(fmax(1, value))));
+}
+
+static double heap_bytes(const struct findings *findings)
+{
+	return fmax((double)findings->subject->peak_live_bytes,
+		    or_zero(findings->subject->peak_resident_bytes));
+}
+
+static double nr_threads(const struct findings *findings)
+{
+	double nr = 0;
+
+	for_each_row(thread, &findings->threads)
+		nr += thread->calls > 0 &&
+		      &findings->profile->processes.rows[thread->row->process] == findings->subject;
+	return fmax(1, nr);
+}
+
+/* The share of the time in calls that went on blocks of this range of sizes. */
+static double share_of_calls(const struct findings *findings, uint64_t above, uint64_t up_to)
+{
+	double all = 0, within = 0;
+
+	for_each_row(type, &findings->calls) {
+		all += type->net_ns;
+		if (type->size_class <= size_class_of(up_to) &&
+		    (!above || type->size_class > size_class_of(above)))
+			within += type->net_ns;
+	}
+	return ratio(within, all);
+}
+
+/* Of the classes that were freed more than once, and so could be used again. */
+static unsigned int largest_freed_class(const struct findings *findings, unsigned int up_to)
+{
+	unsigned int largest = 0;
+
+	for_each_row(type, &findings->calls)
+		if ((call_frees(type->kind) || type->kind == CALL_REALLOC) && type->count > 1 &&
+		    type->size_class <= up_to && type->size_class > largest)
+			largest = type->size_class;
+	return largest;
+}
+
+static struct range release_gain(const struct findings *findings)
+{
+	return multiply_ranges(
+		add_ranges(loss_to(findings, CAUSE_REFAULTS), loss_to(findings, CAUSE_SYSCALLS)),
+		KEEPING_WINS);
+}
+
+static void explain_keeping(struct plan *plan)
+{
+	const struct findings *findings = plan->findings;
+
+	plan_explain(plan,
+		     loss_to(findings, CAUSE_SYSCALLS).mid > loss_to(findings, CAUSE_REFAULTS).mid ?
+			     CAUSE_SYSCALLS :
+			     CAUSE_REFAULTS,
+		     release_gain(findings),
+		     KEPT_GROWTH * or_zero(findings->subject->peak_resident_bytes),
+		     "Keep freed memory for reuse; resident size then stays near its peak.");
+}
+
+static struct range caching_gain(const struct plan *plan, uint64_t above, uint64_t up_to)
+{
+	struct range calls = loss_to(plan->findings, CAUSE_SLOW_CALLS);
+
+	return scale_range(multiply_ranges(calls, CACHING_WINS),
+			   share_of_calls(plan->findings, above, up_to));
+}
+
+static void explain_caching(struct plan *plan, struct range gain, double bytes_per_thread)
+{
+	plan_explain(plan, CAUSE_SLOW_CALLS, gain,
+		     fmin(bytes_per_thread * nr_threads(plan->findings), heap_bytes(plan->findings)),
+		     "Let each thread cache more freed blocks.");
+}
+
+static void plan_arenas(struct plan *plan, const char *option, double limit)
+{
+	struct range gain = multiply_ranges(loss_to(plan->findings, CAUSE_LOCK_WAIT), ARENAS_WIN);
+	double wanted = nr_threads(plan->findings);
+
+	if (gain.mid < MIN_ADVISED_GAIN || wanted <= limit)
+		return;
+	plan_raise(plan, option, wanted);
+	plan_explain(plan, CAUSE_LOCK_WAIT, gain,
+		     KEPT_GROWTH * or_zero(plan->findings->subject->peak_resident_bytes),
+		     "Give each thread an arena of its own.");
+}
+
+static double number_in(const struct plan *plan, const char *name, double otherwise)
+{
+	const char *value = setting_in(plan->findings->subject->settings, name);
+
+	return value && strtod(value, NULL) > 0 ? strtod(value, NULL) : otherwise;
+}
+
+/* Only where the kernel waits to be asked. Blocks that are left untouched would become resident. */
+static void plan_huge_pages(struct plan *plan, const char *option, const char *value)
+{
+	const struct findings *findings = plan->findings;
+	const char *mode = findings->profile->run.rows->thp_mode;
+	double walks = findings->huge_page_gain;
+	struct range gain = multiply_ranges(
+		add_ranges(loss_to(findings, CAUSE_TLB), (struct range){ walks, walks, walks }),
+		HUGE_PAGES_WIN);
+
+	if (gain.mid < MIN_ADVISED_GAIN || !mode || strcmp(mode, "madvise") != 0 ||
+	    findings->subject->peak_live_bytes > findings->subject->peak_resident_bytes)
+		return;
+	plan_set(plan, option, value);
+	plan_explain(plan, CAUSE_TLB, gain, HUGE_PAGE_BYTES * nr_threads(findings),
+		     "Put the heap in huge pages.");
+}
+
+/* Any one of these stops glibc from adapting the others, so they go together. */
+static void plan_glibc_thresholds(struct plan *plan)
+{
+	const struct findings *findings = plan->findings;
+	unsigned int largest = largest_freed_class(findings, SIZE_CLASS_HUGE);
+
+	if (release_gain(findings).mid < MIN_ADVISED_GAIN)
+		return;
+	if (largest == SIZE_CLASS_HUGE)
+		plan_set(plan, "mmap_max", "0");
+	else
+		plan_raise(plan, "mmap_threshold",
+			   clamp(2 * (double)size_class_limit(largest), MIB,
+				 GLIBC_MAX_MMAP_THRESHOLD));
+	plan_raise(plan, "trim_threshold", power_of_two_from(2 * heap_bytes(findings)));
+	/* A thread's heap is unmapped once it is empty, unless the padding is as large. */
+	plan_raise(plan, "top_pad",
+		   nr_threads(findings) > 1 ?
+			   GLIBC_THREAD_HEAP_BYTES :
+			   fmin(GLIBC_THREAD_HEAP_BYTES, power_of_two_from(heap_bytes(findings))));
+	explain_keeping(plan);
+}
+
+static void plan_glibc_cache(struct plan *plan)
+{
+	struct range gain = caching_gain(plan, 0, GLIBC_CACHED_BYTES);
+	double depth = version_from(plan->findings, "2.30") ? CACHE_DEPTH : GLIBC_OLD_CACHE_DEPTH;
+	double largest = (double)size_class_limit(
+		largest_freed_class(plan->findings, size_class_of(GLIBC_CACHED_BYTES)));
+
+	if (gain.mid < MIN_ADVISED_GAIN)
+		return;
+	plan_raise(plan, "tcache_count", depth);
+	explain_caching(plan, gain, depth * largest / GLIBC_BIN_BYTES * largest / 2);
+}
+
+static void plan_glibc_merging(struct plan *plan)
+{
+	const struct findings *findings = plan->findings;
+	struct range gain = multiply_ranges(loss_to(findings, CAUSE_CACHE_LOCALITY), MERGING_WINS);
+
+	/* Fast bins came under a tunable in the first, and were removed in the second. */
+	if (gain.mid < MIN_ADVISED_GAIN || !version_from(findings, "2.31") ||
+	    version_from(findings, "2.43") ||
+	    (double)findings->frees < AGED_FREES * (double)findings->allocations)
+		return;
+	plan_set(plan, "mxfast", "0");
+	plan_explain(plan, CAUSE_CACHE_LOCALITY, gain, 0,
+		     "Merge small blocks when they are freed, so that new ones lie side by side.");
+}
+
+static void plan_glibc(struct plan *plan)
+{
+	const struct findings *findings = plan->findings;
+	double arenas = GLIBC_ARENAS_PER_CPU * (double)findings->profile->run.rows->nr_cpus;
+
+	if (!version_from(findings, "2.26"))
+		return;
+	plan_glibc_thresholds(plan);
+	plan_glibc_cache(plan);
+	plan_glibc_merging(plan);
+	arenas = number_in(plan, "arena_max=", number_in(plan, "MALLOC_ARENA_MAX=", arenas));
+	plan_arenas(plan, "arena_max", number_in(plan, "M_ARENA_MAX=", arenas));
+	if (version_from(findings, "2.35"))
+		plan_huge_pages(plan, "hugetlb", "1");
+	if (plan->advice->text && setting_in(findings->subject->settings, "M_"))
+		plan->advice->text = reconcat(
+			plan->advice->text, plan->advice->text,
+			" The program's own mallopt() calls override these: remove them first.",
+			NULL);
+}
+
+static void plan_jemalloc_cache(struct plan *plan)
+{
+	struct range small = caching_gain(plan, 0, JEMALLOC_CACHED_BYTES);
+	struct range large = caching_gain(plan, JEMALLOC_CACHED_BYTES, JEMALLOC_MAX_CACHED_BYTES);
+	double largest = (double)size_class_limit(
+		largest_freed_class(plan->findings, size_class_of(JEMALLOC_MAX_CACHED_BYTES)));
+
+	if (small.mid + large.mid < MIN_ADVISED_GAIN || !version_from(plan->findings, "5.3"))
+		return;
+	if (largest > JEMALLOC_CACHED_BYTES)
+		plan_raise(plan, "tcache_max", largest);
+	plan_raise(plan, "tcache_nslots_small_max", 2 * CACHE_DEPTH);
+	plan_raise(plan, "lg_tcache_nslots_mul", 4);
+	explain_caching(plan, add_ranges(small, large),
+			2 * (JEMALLOC_LARGE_SLOTS * largest +
+			     CACHE_DEPTH * fmin(largest, JEMALLOC_CACHED_BYTES)));
+}
+
+static void plan_jemalloc(struct plan *plan)
+{
+	const struct findings *findings = plan->findings;
+	double arenas = JEMALLOC_ARENAS_PER_CPU * (double)findings->profile->run.rows->nr_cpus;
+
+	if (!version_from(findings, "5"))
+		return;
+	if (release_gain(findings).mid >= MIN_ADVISED_GAIN) {
+		/* With any other delay, it purges a block of 8 MiB or more as it is freed. */
+		plan_set(plan, "dirty_decay_ms", "-1");
+		if (version_from(findings, "5.2"))
+			plan_set(plan, "oversize_threshold", "0");
+		explain_keeping(plan);
+	}
+	plan_jemalloc_cache(plan);
+	plan_arenas(plan, "narenas", number_in(plan, "narenas:", arenas));
+	if (version_from(findings, "5.1"))
+		plan_huge_pages(plan, "thp", "always");
+}
+
+static void plan_tcmalloc(struct plan *plan)
+{
+	const struct findings *findings = plan->findings;
+	struct range gain = multiply_ranges(add_ranges(loss_to(findings, CAUSE_SLOW_CALLS),
+						       loss_to(findings, CAUSE_LOCK_WAIT)),
+					    CACHING_WINS);
+	double wanted = TCMALLOC_THREAD_CACHE_BYTES * nr_threads(findings);
+	double limit = number_in(plan, "TCMALLOC_MAX_TOTAL_THREAD_CACHE_BYTES=",
+				 TCMALLOC_ALL_CACHES_BYTES);
+
+	if (release_gain(findings).mid >= MIN_ADVISED_GAIN) {
+		plan_set(plan, "TCMALLOC_RELEASE_RATE", "0");
+		if (setting_in(findings->subject->settings, "TCMALLOC_AGGRESSIVE_DECOMMIT="))
+			plan_set(plan, "TCMALLOC_AGGRESSIVE_DECOMMIT", "false");
+		explain_keeping(plan);
+	}
+	if (gain.mid >= MIN_ADVISED_GAIN && wanted > limit) {
+		plan_raise(plan, "TCMALLOC_MAX_TOTAL_THREAD_CACHE_BYTES", wanted);
+		explain_caching(plan, gain, (wanted - limit) / nr_threads(findings));
+	}
+}
+
+static void plan_mimalloc(struct plan *plan)
+{
+	const struct findings *findings = plan->findings;
+	char *reserve;
+
+	if (release_gain(findings).mid < MIN_ADVISED_GAIN || !version_from(findings, "1.7"))
+		return;
+	if (version_from(findings, "2.1.2") ||
+	    (version_from(findings, "1.8.2") && !version_from(findings, "2"))) {
+		plan_set(plan, "MIMALLOC_PURGE_DELAY", "-1");
+	} else {
+		/* Before those, a huge block is unmapped when freed unless it is from a reserve. */
+		reserve = xasprintf("%.0fMiB",
+				    power_of_two_from(fmax(4 * heap_bytes(findings) / MIB, 256)));
+		plan_set(plan, "MIMALLOC_RESERVE_OS_MEMORY", reserve);
+		free(reserve);
+	}
+	explain_keeping(plan);
+}
+
+void advise_settings(const struct findings *findings, struct advice *advice)
+{
+	static const struct {
+		const char *name;
+		void (*plan)(struct plan *plan);
+		struct syntax syntax;
+	} allocators[] = {
+		{ "glibc", plan_glibc, { "GLIBC_TUNABLES", "glibc.malloc.", '=', ':' } },
+		{ "jemalloc", plan_jemalloc, { "MALLOC_CONF", "", ':', ',' } },
+		{ "tcmalloc", plan_tcmalloc, { NULL, "", '=', ' ' } },
+		{ "mimalloc", plan_mimalloc, { NULL, "", '=', ' ' } },
+	};
+
+	/* One that is linked in has no known version, and may read other variables. */
+	for (size_t i = 0; i < ARRAY_SIZE(allocators) && findings->has_calls; i++) {
+		struct plan plan = { .findings = findings, .syntax = &allocators[i].syntax, .advice = advice };
+
+		if (strcmp(findings->allocator, allocators[i].name) != 0)
+			continue;
+		allocators[i].plan(&plan);
+		plan_finish(&plan);
+	}
+}
