@@ -4,6 +4,7 @@
 #define CLI_COMMANDS_H
 
 #define EXIT_USAGE 2
+#define EXIT_OVER_LIMIT 3
 
 int cmd_diff(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);

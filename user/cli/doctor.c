@@ -20,7 +20,9 @@ static const char usage[] =
 	"get those that are missing.\n"
 	"\n"
 	"      --selftest  also run workloads with known answers through memperf.ko\n"
-	"  -h, --help      print this help\n";
+	"  -h, --help      print this help\n"
+	"\n"
+	"Example: sudo memperf doctor --selftest\n";
 
 static void print_source(const char *source, const char *state, const char *detail)
 {

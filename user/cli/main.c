@@ -28,7 +28,12 @@ static void usage(FILE *out)
 	fputs("Usage: memperf COMMAND [ARGUMENT...]\n\n", out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
-	fputs("\nEach command takes --help. To record a profile: memperf-run PROGRAM\n", out);
+	fputs("\nEach command takes --help.\n\n"
+	      "Examples:\n"
+	      "  memperf-run -o app.memperf ./app\n"
+	      "  memperf report --format html -o app.html app.memperf\n"
+	      "  memperf verify -- ./app\n",
+	      out);
 }
 
 static int dispatch(int argc, char **argv)

@@ -2,9 +2,12 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
+#include <ctype.h>
 #include <getopt.h>
+#include <math.h>
 #include <string.h>
 
+#include "cli/commands.h"
 #include "report/words.h"
 
 /*
@@ -22,6 +25,123 @@ static inline int next_option(int argc, char **argv, const char *letters,
 	wrong = optind > before && !strncmp(argv[optind - 1], "--", 2) ? argv[optind - 1] : letter;
 	complain(option == ':' ? "%s needs a value" : "no option '%s'; see --help", wrong);
 	return '?';
+}
+
+/* These complain, and return a negative number, if @text is no such thing. */
+static inline double parse_percent(const char *option, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (end != text && (!*end || !strcmp(end, "%")) && percent >= 0 && percent <= 100)
+		return percent / 100;
+	complain("%s takes a percentage from 0 to 100, not '%s'", option, text);
+	return -1;
+}
+
+static inline double parse_seconds(const char *option, const char *text, bool may_be_zero)
+{
+	char *end;
+	double ns = strtod(text, &end) * NSEC_PER_SEC;
+
+	if (end != text && !*end && ns >= !may_be_zero && ns < (double)INT64_MAX)
+		return ns;
+	complain("%s takes a number of seconds%s, not '%s'", option, may_be_zero ? "" : " above 0",
+		 text);
+	return -1;
+}
+
+static inline double parse_number(const char *option, const char *text, double max)
+{
+	char *end;
+	double number = strtod(text, &end);
+
+	if (!*end && number > 0 && number <= max)
+		return number;
+	complain("%s takes a number above 0 and up to %.0f, not '%s'", option, max, text);
+	return -1;
+}
+
+/* As in 512, 64K, 1.5MiB or 2gb, all in powers of 1024. */
+static inline double parse_bytes(const char *option, const char *text)
+{
+	static const char prefixes[] = "kmgt";
+	char *end;
+	double number = strtod(text, &end);
+	const char *prefix = *end ? strchr(prefixes, tolower((unsigned char)*end)) : NULL;
+	const char *unit = prefix ? end + 1 + !strcasecmp(end + 1, "ib") : end;
+
+	number = ldexp(number, prefix ? 10 * (int)(prefix - prefixes + 1) : 0);
+	if (end != text && (!*unit || !strcasecmp(unit, "b")) && number >= 0 && number < 0x1p62)
+		return number;
+	complain("%s takes a number of bytes, such as 512, 64K or 1.5G, not '%s'", option, text);
+	return -1;
+}
+
+/* The place of @text among @names, which end with NULL. */
+static inline int parse_choice(const char *what, const char *text, const char *const *names)
+{
+	char *all = NULL;
+
+	for (int i = 0; names[i]; i++)
+		if (!strcmp(text, names[i]))
+			return i;
+	for (int i = 0; names[i]; i++)
+		all = reconcat(all, all ?: "",
+			       !i	    ? "" :
+			       names[i + 1] ? ", " :
+					      " and ",
+			       names[i], NULL);
+	complain("no %s '%s': there are %s", what, text, all);
+	free(all);
+	return -1;
+}
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CSV
+};
+
+static const char *const text_or_json[] = { "text", "json", NULL };
+
+/* What most commands take. The first two are the command's to fill in. */
+struct common_options {
+	const char *usage;
+	const char *const *formats;
+	int format;
+	const char *output;
+	bool is_done; /* the command is to exit with @status */
+	int status;
+};
+
+/* Ends a list of options. */
+#define COMMON_OPTIONS                                                                          \
+	{ "format", required_argument, NULL, 'f' }, { "output", required_argument, NULL, 'o' }, \
+		{ "help", no_argument, NULL, 'h' },                                             \
+	{                                                                                       \
+		0                                                                               \
+	}
+
+/* As next_option(), but it deals with the common ones itself. */
+static inline int next_own_option(int argc, char **argv, const char *letters,
+				  const struct option *names, struct common_options *common)
+{
+	while (!common->is_done) {
+		int option = next_option(argc, argv, letters, names);
+
+		if (option == 'o')
+			common->output = optarg;
+		else if (option == 'f')
+			common->format = parse_choice("format", optarg, common->formats);
+		else if (option == 'h')
+			fputs(common->usage, stdout);
+		else if (option != '?')
+			return option;
+		common->status = option == '?' || common->format < 0 ? EXIT_USAGE : EXIT_SUCCESS;
+		common->is_done = common->status || option == 'h';
+	}
+	return -1;
 }
 
 #endif

@@ -2,20 +2,21 @@
 /* Writes a file beside its place, and then renames it. */
 #include <errno.h>
 #include <libiberty/libiberty.h>
-#include <stdbool.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/output.h"
+#include "report/words.h"
 
-int output_open(struct output *output, const char *path)
+static int open_draft(struct output *output, const char *path)
 {
 	struct stat old;
 	bool exists = !stat(path, &old);
 	int err;
 
-	*output = (struct output){ 0 };
 	if (exists && !S_ISREG(old.st_mode)) {
 		output->stream = fopen(path, "we");
 		return output->stream ? 0 : -errno;
@@ -38,10 +39,11 @@ int output_open(struct output *output, const char *path)
 	return 0;
 }
 
-int output_close(struct output *output)
+/* The draft takes the file's place unless there is an error, which @err may be already. */
+static int close_draft(struct output *output, int err)
 {
-	int err = fflush(output->stream) || ferror(output->stream) ? -(errno ?: EIO) : 0;
-
+	if (!err && (fflush(output->stream) || ferror(output->stream)))
+		err = -(errno ?: EIO);
 	if (fclose(output->stream) && !err)
 		err = -errno;
 	if (output->draft && !err && rename(output->draft, output->path))
@@ -51,4 +53,47 @@ int output_close(struct output *output)
 	free(output->draft);
 	free(output->path);
 	return err;
+}
+
+static bool same_file(const char *first, const char *second)
+{
+	struct stat a, b;
+
+	return !stat(first, &a) && !stat(second, &b) && S_ISREG(a.st_mode) &&
+	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+bool output_open(struct output *output, const char *path, char *const *inputs)
+{
+	int err;
+
+	*output = (struct output){ .stream = stdout, .name = path };
+	if (!path)
+		return true;
+	for (; *inputs; inputs++) {
+		if (same_file(path, *inputs)) {
+			complain("the output would overwrite its own input, %s", path);
+			return false;
+		}
+	}
+	signal(SIGXFSZ, SIG_IGN);
+	err = open_draft(output, path);
+	if (err)
+		complain("cannot write %s: %s", path, strerror(-err));
+	return !err;
+}
+
+int output_close(struct output *output)
+{
+	int err = output->name ? close_draft(output, 0) : 0;
+
+	if (err)
+		complain("cannot write %s: %s", output->name, strerror(-err));
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+void output_discard(struct output *output)
+{
+	if (output->name)
+		close_draft(output, -ECANCELED);
 }

@@ -2,17 +2,21 @@
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
-/* A file that changes only if all of it could be written. */
+/* Standard output, or a file that changes only if all of it could be written. */
 struct output {
 	FILE *stream;
+	const char *name; /* as the user gave it; NULL for standard output */
 	char *path;
 	char *draft; /* NULL for a device or a pipe, which is written in place */
 };
 
-/* Both return 0 or a negative errno. */
-int output_open(struct output *output, const char *path);
+/* Both complain if they fail. @path, if any, must be none of @inputs, which end with NULL. */
+bool output_open(struct output *output, const char *path, char *const *inputs);
+/* Returns an exit status. */
 int output_close(struct output *output);
+void output_discard(struct output *output);
 
 #endif

@@ -1,123 +1,92 @@
 // SPDX-License-Identifier: GPL-2.0
-/* memperf report: applies the model to a saved profile. */
-#include <signal.h>
-#include <string.h>
-#include <sys/stat.h>
+/* memperf report: applies the model to saved profiles. */
+#include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/input.h"
 #include "cli/options.h"
 #include "cli/output.h"
-#include "profile/file.h"
 #include "report/report.h"
-#include "report/words.h"
 
 static const char usage[] =
-	"Usage: memperf report [--format text|json] [-o FILE] PROFILE\n"
+	"Usage: memperf report [--format FORMAT] [-o FILE] PROFILE...\n"
 	"\n"
-	"Says what the allocator cost the run that memperf-run saved in PROFILE.\n"
+	"Says what the allocator cost the run that memperf-run saved in PROFILE. Several\n"
+	"profiles, as of the ranks of a job, are merged.\n"
 	"\n"
-	"  --format FORMAT    text (the default) or json\n"
+	"  --format FORMAT    text (the default), json, html (one page), pprof,\n"
+	"                     folded (stacks) or trace (for Perfetto)\n"
 	"  -o, --output FILE  write to FILE, not to standard output\n"
 	"\n"
-	"Example: memperf report --format json app.1234.memperf | jq .lost\n";
+	"Examples:\n"
+	"  memperf report --format json app.1234.memperf | jq .lost\n"
+	"  memperf report --format html -o job.html rank*.memperf\n";
 
-static const struct format {
-	const char *name;
-	void (*write)(const struct findings *findings, FILE *out);
-} formats[] = {
-	{ "text", report_text },
-	{ "json", report_json },
+static const char *const formats[] = { "text", "json", "html", "pprof", "folded", "trace", NULL };
+
+static void (*const writers[])(const struct findings *findings, FILE *out) = {
+	report_text, report_json, report_html, report_pprof, report_folded, report_chrome_trace,
 };
 
-static const struct format *find_format(const char *name)
+static bool warn_if_mixed(const struct findings *first, const struct findings *second,
+			  const char *path)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		if (!strcmp(name, formats[i].name))
-			return &formats[i];
-	return NULL;
+	if (warn_if_unrelated(first, second, path))
+		return true;
+	if (!first->allocator || !second->allocator || !strcmp(first->allocator, second->allocator))
+		return false;
+	complain(
+		"warning: these profiles are of different allocators, %s and %s (%s); 'memperf diff' compares two",
+		first->allocator, second->allocator, path);
+	return true;
 }
 
-static bool same_file(const char *first, const char *second)
+static bool merge_profiles(struct merge *merge, char **paths)
 {
-	struct stat a, b;
+	bool warned = false;
 
-	return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
+	for (; *paths; paths++) {
+		struct analysis *analysis = load_profile(*paths);
+
+		if (!analysis)
+			return false;
+		if (merge->worst && !warned)
+			warned =
+				warn_if_mixed(&merge->worst->findings, &analysis->findings, *paths);
+		merge_add(merge, *paths, analysis);
+	}
+	return true;
 }
 
-static int write_file(const struct findings *findings, const struct format *format,
-		      const char *path)
+static int report(char **paths, int format, const char *output_path)
 {
+	struct merge merge = { 0 };
+	int status = EXIT_FAILURE;
 	struct output output;
-	int err = output_open(&output, path);
 
-	signal(SIGXFSZ, SIG_IGN);
-	if (!err) {
-		format->write(findings, output.stream);
-		err = output_close(&output);
+	if (merge_profiles(&merge, paths) && output_open(&output, output_path, paths)) {
+		writers[format](merge_finish(&merge), output.stream);
+		status = output_close(&output);
 	}
-	if (err)
-		complain("cannot write %s: %s", path, strerror(-err));
-	return err ? EXIT_FAILURE : EXIT_SUCCESS;
-}
-
-static int report(const char *path, const struct format *format, const char *output)
-{
-	int status = EXIT_SUCCESS;
-	struct findings findings;
-	struct profile profile;
-	char *error = profile_read(path, &profile);
-
-	if (error) {
-		complain("%s: %s", path, error);
-		free(error);
-		return EXIT_FAILURE;
-	}
-	analyse(&profile, &findings);
-	if (output)
-		status = write_file(&findings, format, output);
-	else
-		format->write(&findings, stdout);
-	findings_free(&findings);
-	profile_free(&profile);
+	merge_free(&merge);
 	return status;
 }
 
 int cmd_report(int argc, char **argv)
 {
-	static const struct option options[] = { { "format", required_argument, NULL, 'f' },
-						 { "output", required_argument, NULL, 'o' },
-						 { "help", no_argument, NULL, 'h' },
-						 { 0 } };
-	const struct format *format = formats;
-	const char *output = NULL;
-	int option;
+	static const struct option known[] = { COMMON_OPTIONS };
+	struct common_options options = { .usage = usage, .formats = formats };
 
-	while ((option = next_option(argc, argv, ":o:h", options)) != -1) {
-		switch (option) {
-		case 'f':
-			format = find_format(optarg);
-			if (format)
-				break;
-			complain("no format '%s': there are text and json", optarg);
-			return EXIT_USAGE;
-		case 'o':
-			output = optarg;
-			break;
-		case 'h':
-			fputs(usage, stdout);
-			return EXIT_SUCCESS;
-		default:
-			return EXIT_USAGE;
-		}
-	}
-	if (argc - optind != 1) {
-		complain("report takes one profile; see 'memperf report --help'");
+	next_own_option(argc, argv, ":o:h", known, &options);
+	if (options.is_done)
+		return options.status;
+	if (optind == argc) {
+		complain("report needs a profile; see 'memperf report --help'");
 		return EXIT_USAGE;
 	}
-	if (output && same_file(output, argv[optind])) {
-		complain("the report would overwrite its own profile, %s", output);
-		return EXIT_FAILURE;
+	if (writers[options.format] == report_pprof && !options.output && isatty(STDOUT_FILENO)) {
+		complain("pprof's format is binary: give -o FILE, or redirect the output");
+		return EXIT_USAGE;
 	}
-	return report(argv[optind], format, output);
+	return report(argv + optind, options.format, options.output);
 }

@@ -8,13 +8,13 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "cli/commands.h"
 #include "cli/options.h"
 #include "memperf/segment.h"
 #include "record/recorder.h"
 #include "report/report.h"
 #include "report/words.h"
 
-#define EXIT_OVER_LIMIT 3
 /* As for env(1). */
 #define EXIT_OWN_FAILURE 125
 #define EXIT_CANNOT_RUN 126
@@ -27,7 +27,8 @@ static const char usage[] =
 	"Runs COMMAND and says, on standard error, how much time its memory allocator\n"
 	"cost it, why and where.\n"
 	"\n"
-	"  -o, --output FILE    save the profile here (default: NAME.PID.memperf)\n"
+	"  -o, --output FILE    save the profile here (default: NAME.PID.memperf); %p\n"
+	"                       is the process id, %h the host, and %q{VAR} a variable\n"
 	"  -q, --quiet          print no report\n"
 	"  --source SOURCE      the richest to use: auto (default), module, timer or none\n"
 	"  --fail-over PERCENT  exit with 3 if COMMAND succeeds but loses more than this\n"
@@ -37,7 +38,8 @@ static const char usage[] =
 	"\n"
 	"Examples:\n"
 	"  memperf-run ./app input.txt\n"
-	"  LD_PRELOAD=libjemalloc.so.2 memperf-run ./app input.txt\n";
+	"  LD_PRELOAD=libjemalloc.so.2 memperf-run ./app input.txt\n"
+	"  mpirun -n 8 memperf-run -q -o 'rank%q{OMPI_COMM_WORLD_RANK}.memperf' ./app\n";
 
 struct options {
 	struct record_options record;
@@ -45,29 +47,17 @@ struct options {
 	double fail_over; /* a share */
 };
 
-static enum source parse_source(const char *text)
+static const char *const sources[] = { [SOURCE_NONE] = "none",
+				       [SOURCE_TIMER] = "timer",
+				       [SOURCE_MODULE] = "module",
+				       [SOURCE_AUTO] = "auto",
+				       NULL };
+
+static double or_exit(double parsed)
 {
-	static const char *const names[] = { [SOURCE_NONE] = "none",
-					     [SOURCE_TIMER] = "timer",
-					     [SOURCE_MODULE] = "module",
-					     [SOURCE_AUTO] = "auto" };
-
-	for (size_t source = 0; source < ARRAY_SIZE(names); source++)
-		if (!strcmp(text, names[source]))
-			return source;
-	complain("no source '%s': there are auto, module, timer and none", text);
-	exit(EXIT_OWN_FAILURE);
-}
-
-static double parse_percent(const char *text)
-{
-	char *end;
-	double percent = strtod(text, &end);
-
-	if (end != text && (!*end || !strcmp(end, "%")) && percent >= 0 && percent <= 100)
-		return percent / 100;
-	complain("--fail-over takes a percentage from 0 to 100, not '%s'", text);
-	exit(EXIT_OWN_FAILURE);
+	if (parsed < 0)
+		exit(EXIT_OWN_FAILURE);
+	return parsed;
 }
 
 static pid_t parse_pid(const char *text)
@@ -78,17 +68,6 @@ static pid_t parse_pid(const char *text)
 	if (!*end && pid > 0 && pid <= INT32_MAX)
 		return (pid_t)pid;
 	complain("-p takes a process id, not '%s'", text);
-	exit(EXIT_OWN_FAILURE);
-}
-
-static int64_t parse_duration(const char *text)
-{
-	char *end;
-	double ns = strtod(text, &end) * NSEC_PER_SEC;
-
-	if (!*end && ns >= 1 && ns < (double)INT64_MAX)
-		return (int64_t)ns;
-	complain("--duration takes a number of seconds above 0, not '%s'", text);
 	exit(EXIT_OWN_FAILURE);
 }
 
@@ -124,16 +103,18 @@ static struct options parse_options(int argc, char **argv)
 			options.quiet = true;
 			break;
 		case 's':
-			options.record.source = parse_source(optarg);
+			options.record.source =
+				(enum source)or_exit(parse_choice("source", optarg, sources));
 			break;
 		case 'f':
-			options.fail_over = parse_percent(optarg);
+			options.fail_over = or_exit(parse_percent("--fail-over", optarg));
 			break;
 		case 'p':
 			options.record.pid = parse_pid(optarg);
 			break;
 		case 'd':
-			options.record.duration_ns = parse_duration(optarg);
+			options.record.duration_ns =
+				(int64_t)or_exit(parse_seconds("--duration", optarg, false));
 			break;
 		case 'h':
 			fputs(usage, stdout);

@@ -32,17 +32,22 @@ static void add_samples(const struct estimate *estimate, enum cause cause,
 			struct evidence *evidence)
 {
 	enum sample_kind kind = sample_kind_for(estimate->profile, cause);
+	double *sampled = xcalloc(estimate->threads.nr, sizeof(*sampled));
 
+	for_each_row(sample, &estimate->profile->samples)
+		sampled[sample->thread] += sample->kind == kind ? sample->weight : 0;
 	for_each_row(sample, &estimate->profile->samples) {
 		const struct account *thread = &estimate->threads.rows[sample->thread];
 		/* A block may fault in any thread, whichever allocated it. */
-		double relevance = kind == SAMPLE_REFAULT ?
-					   process_of(estimate, thread)->refaults > 0 :
-					   criticality(thread);
+		double relevance =
+			kind == SAMPLE_REFAULT ?
+				process_of(estimate, thread)->refaults > 0 :
+				ratio(critical_ns_of(thread, cause), sampled[sample->thread]);
 
 		if (sample->kind == kind)
 			push_row(&evidence->sites, sample->frame, sample->weight * relevance);
 	}
+	free(sampled);
 }
 
 static void add_access(struct evidence *evidence, const struct access_row *row, double weight)

@@ -20,15 +20,26 @@ static const char *program_of(const struct findings *findings)
 	return profile->arguments.nr ? lbasename(profile->arguments.rows->text) : "";
 }
 
-/* A wrapper such as env or sh changes the command, and not the process that is judged. */
+static bool same_command(const struct profile *first, const struct profile *second)
+{
+	if (first->arguments.nr != second->arguments.nr)
+		return false;
+	for (size_t i = 0; i < first->arguments.nr; i++)
+		if (strcmp(first->arguments.rows[i].text, second->arguments.rows[i].text) != 0)
+			return false;
+	return true;
+}
+
+/* A wrapper such as env changes the command, and a fix may change which process lost most. */
 char *how_unrelated(const struct findings *first, const struct findings *second)
 {
 	bool judged = first->subject && second->subject;
 	const char *ours = judged ? first->subject->name : program_of(first);
 	const char *theirs = judged ? second->subject->name : program_of(second);
 
-	return strcmp(ours, theirs) != 0 ? xasprintf("one is of %s, the other of %s", ours, theirs) :
-					   NULL;
+	if (!strcmp(ours, theirs) || same_command(first->profile, second->profile))
+		return NULL;
+	return xasprintf("one is of %s, the other of %s", ours, theirs);
 }
 
 static struct run_finding summarise(const struct findings *findings)
@@ -96,7 +107,8 @@ void merge_add(struct merge *merge, const char *path, struct analysis *analysis)
 	struct run_finding run = summarise(&analysis->findings), worst = run;
 
 	run.path = path;
-	run.host = profile_string(&merge->store.profile, analysis->profile.run.rows->host, SIZE_MAX);
+	run.host =
+		profile_string(&merge->store.profile, analysis->profile.run.rows->host, SIZE_MAX);
 	*add_row(&merge->runs) = run;
 	add_losses(merge, &analysis->findings);
 	if (merge->worst)
@@ -115,9 +127,9 @@ void merge_add(struct merge *merge, const char *path, struct analysis *analysis)
 static struct cause_finding merged_cause(const struct merge *merge, enum cause id)
 {
 	const struct findings *findings = &merge->worst->findings;
-	struct cause_finding cause = { .id = id,
-				       .lost = scale_range(merge->causes_ns[id],
-							   ratio(1, merge->judged_ns)) };
+	struct cause_finding cause = {
+		.id = id, .lost = scale_range(merge->causes_ns[id], ratio(1, merge->judged_ns))
+	};
 	struct walker walker = walker_of(&merge->store.profile);
 	TABLE_OF(struct weighted_frame) frames = { 0 };
 

@@ -68,11 +68,12 @@ void plan_explain(struct plan *plan, enum cause cause, struct range gain, double
 	}
 	advice->gain = add_ranges(advice->gain, gain);
 	advice->gain.mid = fmin(advice->gain.mid, MAX_LOST);
-	advice->gain.high = fmin(advice->gain.high, MAX_LOST);
+	advice->gain.high =
+		fmax(advice->gain.mid, fmin(advice->gain.high, plan->findings->lost.high));
 	advice->extra_bytes =
 		saturating_add(advice->extra_bytes, (int64_t)clamp(extra_bytes, 0, 0x1p62));
-	advice->text = reconcat(advice->text, advice->text ?: "", advice->text ? " " : "", sentence,
-				NULL);
+	advice->text =
+		reconcat(advice->text, advice->text ?: "", advice->text ? " " : "", sentence, NULL);
 }
 
 static bool is_replaced(const struct plan *plan, const char *old)
@@ -113,8 +114,22 @@ static char *shell_word(const char *text)
 	if (!text[strspn(text, SAFE_IN_SHELL)])
 		return xstrdup(text);
 	for (word = xstrdup("'"); *text; text++)
-		word = reconcat(word, word, *text == '\'' ? "'\\''" : (char[]){ *text, '\0' }, NULL);
+		word = reconcat(word, word, *text == '\'' ? "'\\''" : (char[]){ *text, '\0' },
+				NULL);
 	return reconcat(word, word, "'", NULL);
+}
+
+char *shell_line(const struct setting *env, size_t nr)
+{
+	char *line = NULL;
+
+	for (size_t i = 0; i < nr; i++) {
+		char *word = shell_word(env[i].value);
+
+		line = reconcat(line, line ?: "", line ? " " : "", env[i].name, "=", word, NULL);
+		free(word);
+	}
+	return line;
 }
 
 void plan_finish(struct plan *plan)
@@ -130,11 +145,5 @@ void plan_finish(struct plan *plan)
 			*add_row(&advice->env) = *option;
 	}
 	free(plan->options.rows);
-	for_each_row(setting, &advice->env) {
-		char *word = shell_word(setting->value);
-
-		advice->line = reconcat(advice->line, advice->line ?: "", advice->line ? " " : "",
-					setting->name, "=", word, NULL);
-		free(word);
-	}
+	advice->line = shell_line(advice->env.rows, advice->env.nr);
 }

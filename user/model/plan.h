@@ -26,6 +26,9 @@ const char *setting_in(const char *settings, const char *name);
 /* False if the version is not known, since an unknown option is ignored in silence. */
 bool version_from(const struct findings *findings, const char *version);
 
+/* Assignments to put before a command, to be freed; NULL if there are none. */
+char *shell_line(const struct setting *env, size_t nr);
+
 void plan_set(struct plan *plan, const char *name, const char *value);
 /* Leaves a setting of the user's that is as high. */
 void plan_raise(struct plan *plan, const char *name, double value);

@@ -69,8 +69,7 @@ static struct code code_at(const struct profile *profile, const struct cursor *c
 	return code;
 }
 
-size_t stack_of(const struct walker *walker, int64_t frame,
-		struct code codes[static MAX_STACK_DEPTH])
+static size_t walk(const struct walker *walker, int64_t frame, int64_t end, struct code *codes)
 {
 	struct cursor cursor;
 	size_t nr = 0;
@@ -79,8 +78,21 @@ size_t stack_of(const struct walker *walker, int64_t frame,
 	do {
 		codes[nr++] = code_at(walker->profile, &cursor);
 		step_out(walker, &cursor);
-	} while (cursor.frame != NONE && nr < MAX_STACK_DEPTH);
+	} while (cursor.frame != end && nr < MAX_STACK_DEPTH);
 	return nr;
+}
+
+size_t stack_of(const struct walker *walker, int64_t frame,
+		struct code codes[static MAX_STACK_DEPTH])
+{
+	return walk(walker, frame, NONE, codes);
+}
+
+size_t inlined_at(const struct walker *walker, int64_t frame,
+		  struct code codes[static MAX_STACK_DEPTH])
+{
+	return walk(walker, frame,
+		    frame == NONE ? NONE : walker->profile->frames.rows[frame].caller, codes);
 }
 
 char *code_place(const struct code *code)

@@ -25,6 +25,10 @@ char *code_name(const struct code *code);
 size_t stack_of(const struct walker *walker, int64_t frame,
 		struct code codes[static MAX_STACK_DEPTH]);
 
+/* The same, for the functions of that one frame. */
+size_t inlined_at(const struct walker *walker, int64_t frame,
+		  struct code codes[static MAX_STACK_DEPTH]);
+
 struct weighted_frame {
 	int64_t frame;
 	double weight;

@@ -1,51 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Findings as JSON. Scripts rely on every key: add, but never rename or remove. */
-#include <jansson.h>
-
+#include "report/json.h"
 #include "report/report.h"
 #include "report/words.h"
 
 #define JSON_SCHEMA 1
 #define MAX_LISTED_REGIONS 200
-/* Enough that the causes add up to the loss, for any reader's purpose. */
-#define SIGNIFICANT_DIGITS 9
-
-static json_t *text(const char *value)
-{
-	char *valid = value ? valid_utf8(value) : NULL;
-	json_t *string = valid ? json_string(valid) : json_null();
-
-	free(valid);
-	return string;
-}
-
-static json_t *integer(int64_t value)
-{
-	return value == NONE ? json_null() : json_integer(value);
-}
-
-/* Jansson has no value for what is not finite. */
-static json_t *real_if(bool measured, double value)
-{
-	return (measured ? json_real(value) : NULL) ?: json_null();
-}
-
-static json_t *seconds_if(bool measured, double ns)
-{
-	return real_if(measured, ns / NSEC_PER_SEC);
-}
-
-static json_t *address(int64_t value)
-{
-	return value == NONE ? json_null() : json_sprintf("%#llx", (long long)value);
-}
-
-static json_t *code_object(const struct code *code)
-{
-	return json_pack("{so so so so so}", "function", text(code->function), "file",
-			 text(code->file), "line", integer(code->line), "module",
-			 text(code->module), "offset", address(code->address));
-}
 
 static json_t *site_object(const struct site *site)
 {
@@ -55,13 +15,6 @@ static json_t *site_object(const struct site *site)
 		json_array_append_new(callers, code_object(&site->callers[i]));
 	json_object_set_new(object, "callers", callers);
 	return object;
-}
-
-static void set_range(json_t *object, bool measured, const struct range *lost)
-{
-	json_object_set_new(object, "lost", real_if(measured, lost->mid));
-	json_object_set_new(object, "lost_low", real_if(measured, lost->low));
-	json_object_set_new(object, "lost_high", real_if(measured, lost->high));
 }
 
 /* Each site has its part of @whole under @key. */
@@ -85,15 +38,21 @@ static json_t *causes(const struct findings *findings)
 	for_each_row(cause, &findings->causes) {
 		json_t *object = json_pack("{ss}", "id", cause_words[cause->id].id);
 
-		set_range(object, true, &cause->lost);
+		set_range(object, "lost", true, &cause->lost);
 		if (cause->id == CAUSE_FALSE_SHARING)
 			json_object_set_new(object, "kind",
-					    text(sharing_words[main_sharing(findings)]));
+					    text_value(sharing_words[main_sharing(findings)]));
 		json_object_set_new(object, "sites",
 				    site_list(&cause->sites, "lost", cause->lost.mid));
 		if (cause->id >= CAUSE_FALSE_SHARING)
-			json_object_set_new(object, "stalls",
-					    site_list(&cause->stalls, "lost", cause->lost.mid));
+			json_object_update_new(
+				object,
+				json_pack("{so so}", "stalls",
+					  site_list(&cause->stalls, "lost", cause->lost.mid),
+					  "misses",
+					  real_if(findings->nr_misses > 0,
+						  findings->blamed_misses[cause->id] /
+							  findings->nr_misses)));
 		json_array_append_new(list, object);
 	}
 	return list;
@@ -129,7 +88,7 @@ static void set_events(json_t *object, const int64_t *events, enum event first)
 	};
 
 	for (int event = first; event < NR_EVENTS; event++)
-		json_object_set_new(object, keys[event], integer(events[event]));
+		json_object_set_new(object, keys[event], integer_value(events[event]));
 }
 
 static json_t *offsets(uint64_t mask)
@@ -144,16 +103,18 @@ static json_t *offsets(uint64_t mask)
 static json_t *party_object(const struct profile *profile, const struct party *party)
 {
 	const struct access_row *row = party->row;
-	json_t *object = json_pack(
-		"{so so so so so so so}", "tid", integer(profile->threads.rows[row->thread].tid),
-		"samples", integer(party->nr_samples), "reads", offsets(party->read_bytes),
-		"writes", offsets(party->written_bytes), "code", code_object(&party->code),
-		"global", text(row->global), "object",
-		row->object == NONE ?
-			json_null() :
-			json_pack("{so so so so}", "address", address(row->object), "size",
-				  integer(row->object_size), "allocated_by", integer(row->owner),
-				  "site", code_object(&party->allocated_at)));
+	json_t *object =
+		json_pack("{so so so so so so so}", "tid",
+			  integer_value(profile->threads.rows[row->thread].tid), "samples",
+			  integer_value(party->nr_samples), "reads", offsets(party->read_bytes),
+			  "writes", offsets(party->written_bytes), "code",
+			  code_object(&party->code), "global", text_value(row->global), "object",
+			  row->object == NONE ?
+				  json_null() :
+				  json_pack("{so so so so}", "address", address_value(row->object),
+					    "size", integer_value(row->object_size), "allocated_by",
+					    integer_value(row->owner), "site",
+					    code_object(&party->allocated_at)));
 
 	set_events(object, party->events, EVENT_L1_MISS);
 	return object;
@@ -172,8 +133,8 @@ static json_t *lines(const struct findings *findings)
 					      party_object(findings->profile, &line->parties[i]));
 		json_array_append_new(
 			list,
-			json_pack("{so ss ss ss? so so}", "address", address(line->address), "id",
-				  sharing_words[allocators ? SHARING_PROGRAM : line->sharing],
+			json_pack("{so ss ss ss? so so}", "address", address_value(line->address),
+				  "id", sharing_words[allocators ? SHARING_PROGRAM : line->sharing],
 				  "fault", allocators ? "allocator" : "application", "kind",
 				  allocators ? sharing_words[line->sharing] : NULL, "cost",
 				  real_if(findings->has_stalls, line->cost), "threads", parties));
@@ -207,11 +168,11 @@ static json_t *census(const struct process_row *process)
 		[MEMORY_EXTERNAL] = "external_bytes",	[MEMORY_BLOWUP] = "blowup_bytes",
 		[MEMORY_NOT_HEAP] = "not_heap_bytes",
 	};
-	json_t *object = json_pack("{so so}", "pid", integer(process->pid), "resident_bytes",
-				   integer(census_resident_bytes(process)));
+	json_t *object = json_pack("{so so}", "pid", integer_value(process->pid), "resident_bytes",
+				   integer_value(census_resident_bytes(process)));
 
 	for (int use = 0; use < MEMORY_AGENT; use++)
-		json_object_set_new(object, keys[use], integer(process->census[use]));
+		json_object_set_new(object, keys[use], integer_value(process->census[use]));
 	return object;
 }
 
@@ -230,13 +191,13 @@ static json_t *regions(const struct findings *findings, enum region_kind kind)
 					   json_null() :
 					   site_object(&region->site));
 		if (kind != REGION_SITE)
-			json_object_update_new(
-				object,
-				json_pack("{so so so}", "pid",
-					  integer(findings->profile->processes.rows[row->process]
-							  .pid),
-					  "address", address(row->address), "size",
-					  integer(row->size)));
+			json_object_update_new(object,
+					       json_pack("{so so so}", "pid",
+							 integer_value(findings->profile->processes
+									       .rows[row->process]
+									       .pid),
+							 "address", address_value(row->address),
+							 "size", integer_value(row->size)));
 		set_events(object, row->events, EVENT_FAULT);
 		json_array_append_new(list, object);
 	}
@@ -255,10 +216,11 @@ static json_t *calls(const struct findings *findings)
 			list,
 			json_pack("{ss so sb so so so so so}", "kind", call_words[type->kind],
 				  "max_bytes",
-				  integer(bounded ? (int64_t)size_class_limit(type->size_class) :
+				  integer_value(
+					  bounded ? (int64_t)size_class_limit(type->size_class) :
 						    NONE),
-				  "parallel", type->parallel, "count", integer(type->count),
-				  "reused", integer(frees ? NONE : type->reused), "remote",
+				  "parallel", type->parallel, "count", integer_value(type->count),
+				  "reused", integer_value(frees ? NONE : type->reused), "remote",
 				  frees ? json_boolean(type->remote) : json_null(), "ns_per_call",
 				  real_if(type->inside_ns > 0, type->inside_ns / count),
 				  "baseline_ns_per_call",
@@ -277,30 +239,30 @@ static json_t *threads(const struct findings *findings)
 
 		json_array_append_new(
 			list,
-			json_pack("{so so so so so so so so so}", "pid",
-				  integer(findings->profile->processes.rows[row->process].pid),
-				  "tid", integer(row->tid), "name", text(row->name), "calls",
-				  integer(thread->calls), "faults", integer(row->faults),
-				  "busy_seconds", seconds_if(true, thread->busy_ns),
-				  "allocator_seconds", seconds_if(seen, thread->inside_ns),
-				  "avoidable_seconds", seconds_if(seen, thread->excess_ns), "lost",
-				  real_if(seen && findings->has_estimate, thread->lost)));
+			json_pack(
+				"{so so so so so so so so so}", "pid",
+				integer_value(findings->profile->processes.rows[row->process].pid),
+				"tid", integer_value(row->tid), "name", text_value(row->name),
+				"calls", integer_value(thread->calls), "faults",
+				integer_value(row->faults), "busy_seconds",
+				seconds_if(true, thread->busy_ns), "allocator_seconds",
+				seconds_if(seen, thread->inside_ns), "avoidable_seconds",
+				seconds_if(seen, thread->excess_ns), "lost",
+				real_if(seen && findings->has_estimate, thread->lost)));
 	}
 	return list;
 }
 
 static json_t *advice_object(const struct advice *advice)
 {
-	json_t *env = json_object();
+	json_t *object = json_pack("{so so ss so so so}", "text", text_value(advice->text), "env",
+				   env_object(advice->env.rows, advice->env.nr), "cause",
+				   cause_words[advice->cause].id, "line", text_value(advice->line),
+				   "allocator", text_value(advice->allocator), "extra_bytes",
+				   integer_value(advice->extra_bytes));
 
-	for_each_row(setting, &advice->env)
-		json_object_set_new(env, setting->name, text(setting->value));
-	return json_pack("{so so ss so so so so so}", "text", text(advice->text), "env", env,
-			 "cause", cause_words[advice->cause].id, "line", text(advice->line), "gain",
-			 real_if(true, advice->gain.mid), "gain_low",
-			 real_if(true, advice->gain.low), "gain_high",
-			 real_if(true, advice->gain.high), "extra_bytes",
-			 integer(advice->extra_bytes));
+	set_range(object, "gain", true, &advice->gain);
+	return object;
 }
 
 static json_t *advice(const struct findings *findings)
@@ -318,7 +280,7 @@ static json_t *not_measured(const struct findings *findings)
 
 	for_each_row(gap, &findings->not_measured)
 		json_array_append_new(list, json_pack("{ss so}", "id", cause_words[gap->id].id,
-						      "reason", text(gap->reason)));
+						      "reason", text_value(gap->reason)));
 	return list;
 }
 
@@ -326,9 +288,9 @@ static json_t *allocator(const struct findings *findings)
 {
 	const struct process_row *process = findings->has_calls ? findings->subject : NULL;
 
-	return json_pack("{so so so}", "name", text(findings->allocator ?: "unknown"), "version",
-			 text(process ? process->allocator_version : NULL), "settings",
-			 text(process ? process->settings : NULL));
+	return json_pack("{so so so}", "name", text_value(findings->allocator ?: "unknown"),
+			 "version", text_value(process ? process->allocator_version : NULL),
+			 "settings", text_value(process ? process->settings : NULL));
 }
 
 static json_t *sources(const struct findings *findings)
@@ -344,22 +306,30 @@ static json_t *sources(const struct findings *findings)
 
 static json_t *module(const struct run_row *run)
 {
-	return json_pack("{so so so so}", "backend", text(run->module_backend), "missing",
-			 text(run->module_missing), "samples",
-			 integer(run->module_backend ? run->module_samples : NONE), "dropped",
-			 integer(run->module_backend ? run->module_dropped : NONE));
+	return json_pack("{so so so so}", "backend", text_value(run->module_backend), "missing",
+			 text_value(run->module_missing), "samples",
+			 integer_value(run->module_backend ? run->module_samples : NONE), "dropped",
+			 integer_value(run->module_backend ? run->module_dropped : NONE));
 }
 
-static json_t *command(const struct profile *profile)
+static json_t *runs(const struct findings *findings)
 {
 	json_t *list = json_array();
 
-	for_each_row(argument, &profile->arguments)
-		json_array_append_new(list, text(argument->text));
+	for_each_row(run, &findings->runs) {
+		json_t *object =
+			json_pack("{so so so ss so}", "profile", text_value(run->path), "host",
+				  text_value(run->host), "wall_seconds",
+				  seconds_if(true, (double)run->wall_ns), "verdict",
+				  verdict_words[run->verdict], "cause", cause_value(run->cause));
+
+		set_range(object, "lost", run->has_estimate, &run->lost);
+		json_array_append_new(list, object);
+	}
 	return list;
 }
 
-void report_json(const struct findings *findings, FILE *out)
+json_t *findings_object(const struct findings *findings)
 {
 	static const char *const doubts[] = { [DOUBT_UNSEEN] = "calls_not_seen",
 					      [DOUBT_TOO_SHORT] = "too_short",
@@ -367,12 +337,13 @@ void report_json(const struct findings *findings, FILE *out)
 	const struct run_row *run = findings->profile->run.rows;
 	json_t *report = json_pack(
 		"{si so so sb so so so so ss ss?}", "schema", JSON_SCHEMA, "command",
-		command(findings->profile), "wall_seconds", seconds_if(true, (double)run->wall_ns),
-		"complete", run->wait_status != NONE, "allocator", allocator(findings), "thp_mode",
-		text(run->thp_mode), "sources", sources(findings), "module", module(run), "verdict",
+		command_list(findings->profile), "wall_seconds",
+		seconds_if(true, findings->wall_ns), "complete", run->wait_status != NONE,
+		"allocator", allocator(findings), "thp_mode", text_value(run->thp_mode), "sources",
+		sources(findings), "module", module(run), "verdict",
 		verdict_words[findings->verdict], "unknown_because", doubts[findings->doubt]);
 
-	set_range(report, findings->has_estimate, &findings->lost);
+	set_range(report, "lost", findings->has_estimate, &findings->lost);
 	json_object_set_new(report, "overhead",
 			    real_if(findings->has_estimate, findings->overhead));
 	json_object_set_new(report, "causes", causes(findings));
@@ -383,21 +354,25 @@ void report_json(const struct findings *findings, FILE *out)
 	json_object_set_new(report, "blocks", regions(findings, REGION_BLOCK));
 	json_object_set_new(report, "pages", regions(findings, REGION_PAGE));
 	json_object_set_new(report, "operations",
-			    json_pack("{so so}", "allocations", integer(findings->allocations),
-				      "frees", integer(findings->frees)));
+			    json_pack("{so so}", "allocations",
+				      integer_value(findings->allocations), "frees",
+				      integer_value(findings->frees)));
 	json_object_set_new(report, "calls", calls(findings));
 	json_object_set_new(report, "threads", threads(findings));
 	json_object_set_new(report, "memory",
 			    json_pack("{so so so}", "peak_requested_bytes",
-				      integer(findings->peak_requested_bytes),
-				      "peak_resident_bytes", integer(findings->peak_resident_bytes),
-				      "at_peak",
+				      integer_value(findings->peak_requested_bytes),
+				      "peak_resident_bytes",
+				      integer_value(findings->peak_resident_bytes), "at_peak",
 				      findings->largest ? census(findings->largest) : json_null()));
 	json_object_set_new(report, "advice", advice(findings));
 	json_object_set_new(report, "not_measured", not_measured(findings));
+	json_object_set_new(report, "phases", phase_list(findings));
+	json_object_set_new(report, "runs", runs(findings));
+	return report;
+}
 
-	json_dumpf(report, out,
-		   JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
-	fputc('\n', out);
-	json_decref(report);
+void report_json(const struct findings *findings, FILE *out)
+{
+	put_json(findings_object(findings), out);
 }

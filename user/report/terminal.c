@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Writing for a person: colour, wrapping and units. */
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "model/sites.h"
 #include "report/terminal.h"
 #include "report/words.h"
 
 #define LINE_COLUMNS 80
 /* Template instances run to kilobytes. */
 #define MAX_FUNCTION_COLUMNS 100
+#define MAX_COMMAND_COLUMNS 200
 
 struct terminal terminal_of(FILE *out)
 {
@@ -43,11 +46,12 @@ void put(const struct terminal *terminal, enum style style, const char *format, 
 	free(text);
 }
 
-void put_paragraph(const struct terminal *terminal, enum style style, int indent, const char *text)
+void put_rest_of_paragraph(const struct terminal *terminal, enum style style, int indent,
+			   const char *text)
 {
 	size_t room = LINE_COLUMNS - indent;
 
-	while (*text) {
+	for (int blanks = 0; *text; blanks = indent) {
 		size_t length = strnlen(text, room + 1);
 
 		if (length > room) {
@@ -55,26 +59,45 @@ void put_paragraph(const struct terminal *terminal, enum style style, int indent
 
 			length = space ? (size_t)(space - text) : strcspn(text, " ");
 		}
-		put(terminal, style, "%*s%.*s\n", indent, "", (int)length, text);
+		put(terminal, style, "%*s%.*s\n", blanks, "", (int)length, text);
 		text += length;
 		text += strspn(text, " ");
 	}
 }
 
+void put_paragraph(const struct terminal *terminal, enum style style, int indent, const char *text)
+{
+	put(terminal, PLAIN, "%*s", *text ? indent : 0, "");
+	put_rest_of_paragraph(terminal, style, indent, text);
+}
+
 void put_code(const struct terminal *terminal, const struct code *code)
 {
+	char *place = code_place(code);
+
 	if (code->function)
 		put(terminal, PLAIN, "%.*s%s  ", MAX_FUNCTION_COLUMNS, code->function,
 		    strlen(code->function) > MAX_FUNCTION_COLUMNS ? "..." : "");
-	if (code->file && code->line != NONE)
-		put(terminal, PLAIN, "%s:%lld\n", lbasename(code->file), (long long)code->line);
-	else if (code->module)
-		put(terminal, PLAIN, "%s+%#llx\n", lbasename(code->module),
-		    (long long)code->address);
-	else if (code->address != NONE)
-		put(terminal, PLAIN, "%#llx\n", (long long)code->address);
-	else
-		put(terminal, PLAIN, "-\n");
+	put(terminal, PLAIN, "%s\n", code->address == NONE && !code->file ? "-" : place);
+	free(place);
+}
+
+void put_command(const struct terminal *terminal, const struct profile *profile)
+{
+	int room = MAX_COMMAND_COLUMNS;
+
+	for_each_row(argument, &profile->arguments) {
+		if (room >= 0)
+			put(terminal, PLAIN, " %.*s", room, argument->text);
+		room -= room < 0 ? 0 : (int)strnlen(argument->text, MAX_COMMAND_COLUMNS) + 1;
+	}
+	put(terminal, PLAIN, "%s\n", room < -1 ? "..." : "");
+}
+
+void put_rest(const struct terminal *terminal, size_t nr, size_t nr_shown)
+{
+	if (nr > nr_shown)
+		put(terminal, DIM, "  and %zu more\n", nr - nr_shown);
 }
 
 static __printf(1, 2) struct label label(const char *format, ...)
@@ -93,12 +116,25 @@ struct label percent(double share)
 	return share > 0 && share < 0.005 ? label("<1%%") : label("%.0f%%", 100 * share);
 }
 
+struct label bounds(const struct range *shares)
+{
+	return label("(%.0f-%.0f%%)", floor(100 * shares->low), ceil(100 * shares->high));
+}
+
+struct label span(const struct moment *moment)
+{
+	double end = (moment->start_ns + moment->length_ns) / NSEC_PER_SEC;
+	int decimals = end < 100 ? 2 : 0;
+
+	return label("%.*f-%.*f s", decimals, moment->start_ns / NSEC_PER_SEC, decimals, end);
+}
+
 /* Two or three digits, in the largest of @units that leaves at least one. */
 static struct label scaled(double amount, double step, const char *const *units)
 {
-	for (; amount >= 999.5 && units[1]; units++)
+	for (; fabs(amount) >= 999.5 && units[1]; units++)
 		amount /= step;
-	return label("%.*f%s", amount < 9.95 && amount != (int)amount, amount, *units);
+	return label("%.*f%s", fabs(amount) < 9.95 && amount != trunc(amount), amount, *units);
 }
 
 struct label duration(double ns)

@@ -5,34 +5,19 @@
 #include <sys/wait.h>
 
 #include "report/report.h"
+#include "report/sentences.h"
 #include "report/terminal.h"
 #include "report/words.h"
 
 #define BAR "############"
 #define BAR_COLUMNS ((int)sizeof(BAR) - 1)
 #define SITE_INDENT 25
-#define MAX_COMMAND_COLUMNS 200
 #define MAX_SHOWN_SITES 5
 #define MAX_SHOWN_CALLERS 2
 /* Of the run: a site below this is not worth anyone's time. */
 #define MIN_SHOWN_LOSS 0.01
-/* "FINE: 5%" would contradict the rule. */
-#define ROUNDS_TO_FINE 0.044
 #define MIN_SHOWN_DOUBT 0.1
 #define MIN_SHOWN_UNSEEN 0.02
-
-static void put_command(const struct terminal *terminal, const struct profile *profile)
-{
-	int room = MAX_COMMAND_COLUMNS;
-
-	put(terminal, BOLD, "memperf:");
-	for_each_row(argument, &profile->arguments) {
-		if (room >= 0)
-			put(terminal, PLAIN, " %.*s", room, argument->text);
-		room -= room < 0 ? 0 : (int)strnlen(argument->text, MAX_COMMAND_COLUMNS) + 1;
-	}
-	put(terminal, PLAIN, "%s\n", room < -1 ? "..." : "");
-}
 
 static void put_run(const struct terminal *terminal, const struct findings *findings)
 {
@@ -40,6 +25,9 @@ static void put_run(const struct terminal *terminal, const struct findings *find
 	const struct process_row *subject = findings->subject;
 	int status = (int)run->wait_status;
 
+	if (findings->runs.nr)
+		put(terminal, DIM, "%zu profiles, %s in all; the worst ", findings->runs.nr,
+		    duration(findings->wall_ns).text);
 	put(terminal, DIM, "%s %s", run->attached ? "watched for" : "ran",
 	    duration((double)run->wall_ns).text);
 	if (findings->allocator)
@@ -55,63 +43,14 @@ static void put_run(const struct terminal *terminal, const struct findings *find
 	put(terminal, PLAIN, "\n");
 }
 
-static const char *why_unseen(const struct findings *findings)
-{
-	if (findings->profile->run.rows->attached)
-		return "was already running";
-	if (findings->unseen && findings->unseen->allocator)
-		return "has its own malloc linked in";
-	return "is statically linked, built with musl or a sanitizer, set-user-ID, sandboxed, or run without LD_PRELOAD";
-}
-
-static char *doubt_sentence(const struct findings *findings)
-{
-	const struct process_row *unseen = findings->unseen;
-	char estimate[128] = "";
-
-	if (findings->doubt == DOUBT_TOO_SHORT)
-		return xstrdup(
-			"UNKNOWN: the run was too short to judge. Give the program a tenth of a second of work, or more.");
-	if (findings->doubt == DOUBT_TOO_WIDE)
-		return xasprintf(
-			"UNKNOWN: the allocator costs anything from %s to %s of this run. A longer run may narrow that; timing it under another allocator settles it.",
-			percent(findings->lost.low).text, percent(findings->lost.high).text);
-	if (findings->has_estimate)
-		snprintf(estimate, sizeof(estimate),
-			 " What could be measured costs %s (%.0f-%.0f%%).",
-			 percent(findings->lost.mid).text, floor(100 * findings->lost.low),
-			 ceil(100 * findings->lost.high));
-	return xasprintf("UNKNOWN: memperf cannot see the allocator's calls in %s, which %s.%s",
-			 unseen && *unseen->name ? unseen->name : "the program",
-			 why_unseen(findings), estimate);
-}
-
-static char *verdict_sentence(const struct findings *findings)
-{
-	const struct range *lost = &findings->lost;
-
-	if (findings->verdict == VERDICT_UNKNOWN)
-		return doubt_sentence(findings);
-	if (findings->verdict == VERDICT_SLOWED)
-		return xasprintf(
-			"SLOWED: %s costs this run %s of its time (%.0f-%.0f%%), which makes it %.*fx slower than it could be.",
-			findings->allocator, percent(lost->mid).text, floor(100 * lost->low),
-			ceil(100 * lost->high), lost->mid < 0.2 ? 2 : 1, 1 / (1 - lost->mid));
-	return xasprintf("FINE%s: %s costs this run %s of its time (%.0f-%.0f%%).",
-			 findings->not_measured.nr ? " for the causes measured" : "",
-			 findings->allocator, percent(fmin(lost->mid, ROUNDS_TO_FINE)).text,
-			 floor(100 * lost->low), ceil(100 * lost->high));
-}
-
 static void put_verdict(const struct terminal *terminal, const struct findings *findings)
 {
-	static const enum style styles[] = {
-		[VERDICT_FINE] = GREEN, [VERDICT_SLOWED] = RED, [VERDICT_UNKNOWN] = YELLOW
-	};
-	char *sentence = verdict_sentence(findings);
+	char *sentence = verdict_sentence(findings), *exception = exception_sentence(findings);
 
 	put(terminal, PLAIN, "\n");
-	put_paragraph(terminal, styles[findings->verdict], 0, sentence);
+	put_paragraph(terminal, style_of(findings->verdict), 0, sentence);
+	put_paragraph(terminal, YELLOW, 0, exception ?: "");
+	free(exception);
 	free(sentence);
 }
 
@@ -126,17 +65,14 @@ static void put_causes(const struct terminal *terminal, const struct findings *f
 	put(terminal, BOLD, "%s\n", slowed ? "Why" : "Causes");
 	for_each_row(cause, &findings->causes) {
 		const struct range *lost = &cause->lost;
-		char range[16];
 
 		if (lost->mid < MIN_SHOWN_LOSS && lost->high < MIN_SHOWN_DOUBT) {
 			minor = reconcat(minor, minor ?: "under 1%: ", minor ? ", " : "",
 					 cause_words[cause->id].id, NULL);
 			continue;
 		}
-		snprintf(range, sizeof(range), "(%.0f-%.0f%%)", floor(100 * lost->low),
-			 ceil(100 * lost->high));
 		put(terminal, PLAIN, "  %-14s %4s %-9s|", cause_words[cause->id].id,
-		    percent(lost->mid).text, range);
+		    percent(lost->mid).text, bounds(lost).text);
 		put(terminal, slowed ? RED : PLAIN, "%-*.*s", BAR_COLUMNS,
 		    (int)lround(lost->mid * BAR_COLUMNS), BAR);
 		put(terminal, PLAIN, "| %s\n", cause_words[cause->id].meaning);
@@ -260,6 +196,7 @@ void report_text(const struct findings *findings, FILE *out)
 {
 	struct terminal terminal = terminal_of(out);
 
+	put(&terminal, BOLD, "memperf:");
 	put_command(&terminal, findings->profile);
 	put_run(&terminal, findings);
 	put_verdict(&terminal, findings);
@@ -268,5 +205,6 @@ void report_text(const struct findings *findings, FILE *out)
 	put_advice(&terminal, findings);
 	put_own_faults(&terminal, findings);
 	put_gaps(&terminal, findings);
+	put_runs(&terminal, findings);
 	put_details(&terminal, findings);
 }

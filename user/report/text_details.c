@@ -5,12 +5,7 @@
 
 #define MAX_SHOWN_CALLS 8
 #define MAX_SHOWN_THREADS 8
-
-static void put_rest(const struct terminal *terminal, size_t nr, size_t nr_shown)
-{
-	if (nr > nr_shown)
-		put(terminal, DIM, "  and %zu more\n", nr - nr_shown);
-}
+#define MAX_SHOWN_RUNS 8
 
 static void put_call(const struct terminal *terminal, const struct call_finding *type)
 {
@@ -70,6 +65,29 @@ static void put_threads(const struct terminal *terminal, const struct findings *
 	for (size_t i = 0; i < findings->threads.nr && i < MAX_SHOWN_THREADS; i++)
 		put_thread(terminal, findings, &findings->threads.rows[i]);
 	put_rest(terminal, findings->threads.nr, MAX_SHOWN_THREADS);
+}
+
+void put_runs(const struct terminal *terminal, const struct findings *findings)
+{
+	if (!findings->runs.nr)
+		return;
+	put(terminal, PLAIN, "\n");
+	put(terminal, BOLD, "%-10s%8s %5s  %-15s %-15s %s\n", "Runs", "time", "lost", "mostly",
+	    "host", "profile");
+	for (size_t i = 0; i < findings->runs.nr && i < MAX_SHOWN_RUNS; i++) {
+		const struct run_finding *run = &findings->runs.rows[i];
+
+		put(terminal, style_of(run->verdict), "  %-8s", verdict_words[run->verdict]);
+		put(terminal, PLAIN, "%8s %5s  %-15s %-15s %s\n",
+		    duration((double)run->wall_ns).text,
+		    run->has_estimate ? percent(run->lost.mid).text : "-",
+		    run->verdict == VERDICT_SLOWED ? cause_words[run->cause].id : "-",
+		    run->host ?: "-", run->path);
+	}
+	put_rest(terminal, findings->runs.nr, MAX_SHOWN_RUNS);
+	put(terminal, PLAIN, "\n");
+	put(terminal, DIM,
+	    "What follows is of the first alone, but for the count of operations.\n");
 }
 
 static void put_setting(const struct terminal *terminal, const struct findings *findings)

@@ -66,6 +66,14 @@ size_t list_sources(const struct findings *findings, const char *names[static MA
 	return nr;
 }
 
+char *thread_name(const struct profile *profile, const struct thread_row *thread)
+{
+	if (thread->tid == NONE)
+		return xstrdup("(all later ones)");
+	return xasprintf("%lld %s", (long long)thread->tid,
+			 thread->name ?: profile->processes.rows[thread->process].name);
+}
+
 /* Bidirectional overrides count as printable, but reorder the text around them. */
 static bool is_harmless(wchar_t character)
 {
@@ -109,6 +117,20 @@ char *valid_utf8(const char *text)
 char *printable(const char *text)
 {
 	return escape(text, false);
+}
+
+/* A spreadsheet runs a cell that starts like a formula, even in quotes or after spaces. */
+void put_csv_text(FILE *out, const char *text)
+{
+	char first = text[strspn(text, " ")];
+
+	fputs(first && strchr("=+-@", first) ? "\"'" : "\"", out);
+	for (; *text; text++) {
+		if (*text == '"')
+			fputc('"', out);
+		fputc(*text, out);
+	}
+	fputc('"', out);
 }
 
 void complain(const char *format, ...)

@@ -66,18 +66,10 @@ static double interval_seconds(const struct top_task *task)
 	return task->activity.elapsed_ns / NSEC_PER_SEC;
 }
 
-/* A spreadsheet runs a cell that starts like a formula, even in quotes or after spaces. */
 static void csv_text(FILE *out, const char *text)
 {
-	char first = text[strspn(text, " ")];
-
-	fputs(first && strchr("=+-@", first) ? ",\"'" : ",\"", out);
-	for (; *text; text++) {
-		if (*text == '"')
-			fputc('"', out);
-		fputc(*text, out);
-	}
-	fputc('"', out);
+	fputc(',', out);
+	put_csv_text(out, text);
 }
 
 static void csv_figure(FILE *out, double figure)

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the text report and the page say in the same words. */
+#include "model/timeline.h"
+#include "report/sentences.h"
+#include "report/terminal.h"
+#include "report/words.h"
+
+/* "FINE: 5%" would contradict the rule. */
+#define ROUNDS_TO_FINE 0.044
+
+static const char *why_unseen(const struct findings *findings)
+{
+	if (findings->profile->run.rows->attached)
+		return "was already running";
+	if (findings->unseen && findings->unseen->allocator)
+		return "has its own malloc linked in";
+	return "is statically linked, built with musl or a sanitizer, set-user-ID, sandboxed, or run without LD_PRELOAD";
+}
+
+static char *doubt_sentence(const struct findings *findings)
+{
+	const struct process_row *unseen = findings->unseen;
+	char estimate[128] = "";
+
+	if (findings->doubt == DOUBT_TOO_SHORT)
+		return xstrdup(
+			"UNKNOWN: the run was too short to judge. Give the program a tenth of a second of work, or more.");
+	if (findings->doubt == DOUBT_TOO_WIDE)
+		return xasprintf(
+			"UNKNOWN: the allocator costs anything from %s to %s of this run. A longer run may narrow that; timing it under another allocator settles it.",
+			percent(findings->lost.low).text, percent(findings->lost.high).text);
+	if (findings->has_estimate)
+		snprintf(estimate, sizeof(estimate), " What could be measured costs %s %s.",
+			 percent(findings->lost.mid).text, bounds(&findings->lost).text);
+	return xasprintf("UNKNOWN: memperf cannot see the allocator's calls in %s, which %s.%s",
+			 unseen && *unseen->name ? unseen->name : "the program",
+			 why_unseen(findings), estimate);
+}
+
+char *verdict_sentence(const struct findings *findings)
+{
+	const struct range *lost = &findings->lost;
+	const char *whom = findings->runs.nr ? "these runs" : "this run";
+	const char *whose = findings->runs.nr ? "their" : "its";
+
+	if (findings->verdict == VERDICT_UNKNOWN)
+		return doubt_sentence(findings);
+	if (findings->verdict == VERDICT_SLOWED)
+		return xasprintf(
+			"SLOWED: %s costs %s %s of %s time %s, which makes %s %.*fx slower than %s could be.",
+			findings->allocator, whom, percent(lost->mid).text, whose,
+			bounds(lost).text, findings->runs.nr ? "them" : "it",
+			lost->mid < 0.2 ? 2 : 1, 1 / (1 - lost->mid),
+			findings->runs.nr ? "they" : "it");
+	return xasprintf("FINE%s: %s costs %s %s of %s time %s.",
+			 findings->not_measured.nr ? " for the causes measured" : "",
+			 findings->allocator, whom, percent(fmin(lost->mid, ROUNDS_TO_FINE)).text,
+			 whose, bounds(lost).text);
+}
+
+char *exception_sentence(const struct findings *findings)
+{
+	const struct phase *phase = hidden_phase(findings);
+	size_t nr_slowed = 0;
+
+	for_each_row(run, &findings->runs)
+		nr_slowed += run->verdict == VERDICT_SLOWED;
+	if (nr_slowed && findings->verdict != VERDICT_SLOWED)
+		return xasprintf(
+			"But it slows %zu of the %zu, and a job may wait for its slowest part.",
+			nr_slowed, findings->runs.nr);
+	if (!phase)
+		return NULL;
+	return xasprintf(
+		"But one phase is slowed: from %.2f s to %.2f s it costs %s %s, mostly in %s. See 'memperf trace'.",
+		phase->sum.start_ns / NSEC_PER_SEC,
+		(phase->sum.start_ns + phase->sum.length_ns) / NSEC_PER_SEC,
+		percent(phase->lost.mid).text, bounds(&phase->lost).text,
+		cause_words[phase->cause].id);
+}
+
+char *outcome_sentence(const struct advice *advice)
+{
+	char price[64] = "";
+
+	if (advice->extra_bytes > 0)
+		snprintf(price, sizeof(price), ", for up to %s more memory",
+			 bytes(advice->extra_bytes).text);
+	return xasprintf("Expected to save %s of the time %s%s.", percent(advice->gain.mid).text,
+			 bounds(&advice->gain).text,
+			 advice->extra_bytes ? price : ", for no more memory");
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Each returns text to be freed. */
+#ifndef REPORT_SENTENCES_H
+#define REPORT_SENTENCES_H
+
+#include "model/findings.h"
+
+char *verdict_sentence(const struct findings *findings);
+/* Of a phase or a run that is slowed though the whole is not; NULL if there is none. */
+char *exception_sentence(const struct findings *findings);
+/* Its gain and its price. */
+char *outcome_sentence(const struct advice *advice);
+
+#endif

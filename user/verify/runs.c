@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Runs the command once, with the same input as every other time, and times it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "record/clock.h"
+#include "verify/verify.h"
+
+#define EXIT_NOT_RUN 127
+/* How long a command that is told to stop has to clean up. */
+#define GRACE_NS (2.0 * NSEC_PER_SEC)
+#define LONGEST_WAIT_NS (60.0 * NSEC_PER_SEC)
+
+static sigset_t awaited, original_mask;
+static off_t input_start = -1; /* negative: the input cannot be read twice */
+
+void prepare_runs(void)
+{
+	static const int enders[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
+	struct sigaction action;
+	struct stat input;
+
+	if (!fstat(STDIN_FILENO, &input) && S_ISREG(input.st_mode))
+		input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(&awaited);
+	sigaddset(&awaited, SIGCHLD);
+	for (size_t i = 0; i < ARRAY_SIZE(enders); i++)
+		if (!sigaction(enders[i], NULL, &action) && action.sa_handler != SIG_IGN)
+			sigaddset(&awaited, enders[i]);
+	sigprocmask(SIG_BLOCK, &awaited, &original_mask);
+}
+
+static _Noreturn void become(char *const *argv, const struct variant *variant, int errors)
+{
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	/* A group of its own, so that all of a run that hangs can be stopped, and nothing else. */
+	setpgid(0, 0);
+	signal(SIGTTOU, SIG_IGN);
+	sigprocmask(SIG_SETMASK, &original_mask, NULL);
+	if (input_start < 0 || lseek(STDIN_FILENO, input_start, SEEK_SET) < 0)
+		dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+	dup2(errors < 0 ? null : errors, STDERR_FILENO);
+	for_each_row(setting, &variant->env)
+		setenv(setting->name, setting->value, 1);
+	execvp(*argv, argv);
+	_exit(EXIT_NOT_RUN);
+}
+
+/* 0 once @pid has ended; otherwise the signal that we got, or -1 at @deadline_ns. */
+static int await(pid_t pid, double deadline_ns)
+{
+	siginfo_t child = { 0 };
+
+	while (!waitid(P_PID, pid, &child, WEXITED | WNOHANG | WNOWAIT) && !child.si_pid) {
+		int64_t ns = (int64_t)fmin(deadline_ns - (double)monotonic_ns(), LONGEST_WAIT_NS);
+		int number;
+
+		if (ns <= 0)
+			return -1;
+		number = sigtimedwait(&awaited, NULL,
+				      &(struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC });
+		if (number > 0 && number != SIGCHLD)
+			return number;
+	}
+	return 0;
+}
+
+static char *describe_failure(int status)
+{
+	if (WIFSIGNALED(status))
+		return xasprintf("was killed by signal %d (%s)", WTERMSIG(status),
+				 strsignal(WTERMSIG(status)));
+	return status ? xasprintf("exited with status %d", WEXITSTATUS(status)) : NULL;
+}
+
+struct run run_once(char *const *argv, const struct variant *variant, int errors, double limit_ns)
+{
+	double start_ns = (double)monotonic_ns();
+	struct run run = { 0 };
+	struct rusage usage = { 0 };
+	int status = 0, stopped;
+	pid_t pid = fork();
+
+	if (!pid)
+		become(argv, variant, errors);
+	if (pid < 0)
+		return (struct run){ .failure = xasprintf("could not start: %s", strerror(errno)) };
+	setpgid(pid, pid);
+	stopped = await(pid, start_ns + limit_ns);
+	run.ns = (double)monotonic_ns() - start_ns;
+	if (stopped) {
+		/* Until it is reaped, no other group can have its number. */
+		killpg(pid, SIGTERM);
+		run.was_interrupted =
+			await(pid, (double)monotonic_ns() + GRACE_NS) > 0 || stopped > 0;
+		killpg(pid, SIGKILL);
+	}
+	wait4(pid, &status, 0, &usage);
+	run.peak_bytes = usage.ru_maxrss * 1024;
+	run.failure = stopped > 0 ? xstrdup("was interrupted") :
+		      stopped	  ? xasprintf("was stopped after %.0f s", limit_ns / NSEC_PER_SEC) :
+				    describe_failure(status);
+	return run;
+}

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Compares each variant with the baseline of the same round, which cancels the machine's drift. */
+#include "model/arithmetic.h"
+#include "verify/verify.h"
+
+/* With fewer, an interval rests on too little to be looked at after every round. */
+#define MIN_SETTLING_ROUNDS 5
+/* A difference this small is none, for anyone choosing an allocator. */
+#define NEGLIGIBLE 0.03
+/* Stopping at the first clear result flatters it, so that needs this many half-widths. */
+#define SETTLING_MARGIN 2
+
+/* Student's, for a two-sided 95% interval. */
+static double t_quantile(size_t degrees)
+{
+	static const double small[] = { NAN, 12.706, 4.303, 3.182, 2.776, 2.571 };
+	double n = (double)degrees;
+
+	return degrees < ARRAY_SIZE(small) ? small[degrees] : 1.96 + 2.372 / n + 3.3 / (n * n);
+}
+
+static double log_ratio(const struct trial *trial, const struct variant *variant, size_t round)
+{
+	return log(variant->times.rows[round] / trial->variants.rows->times.rows[round]);
+}
+
+static void judge(struct measurement *result, double mean, double margin, size_t nr)
+{
+	bool is_negligible = fabs(mean) + margin < NEGLIGIBLE;
+
+	if (is_negligible)
+		result->standing = VARIANT_SAME;
+	else if (fabs(mean) > margin)
+		result->standing = mean < 0 ? VARIANT_FASTER : VARIANT_SLOWER;
+	result->is_settled = nr >= MIN_SETTLING_ROUNDS &&
+			     (is_negligible || fabs(mean) > SETTLING_MARGIN * margin);
+}
+
+struct measurement measure(const struct trial *trial, const struct variant *variant)
+{
+	struct measurement result = { .standing = VARIANT_UNCLEAR };
+	double log_ns = 0, mean = 0, squares = 0, margin = 0;
+	size_t nr = trial->nr_rounds;
+
+	if (variant->failure)
+		return (struct measurement){ .standing = VARIANT_FAILED, .is_settled = true };
+	if (!nr)
+		return result;
+	for (size_t round = 0; round < nr; round++) {
+		log_ns += log(variant->times.rows[round]) / (double)nr;
+		mean += log_ratio(trial, variant, round) / (double)nr;
+	}
+	for (size_t round = 0; round < nr; round++)
+		squares += pow(log_ratio(trial, variant, round) - mean, 2);
+	result.has_time = true;
+	result.has_interval = nr > 1;
+	if (result.has_interval) {
+		margin = t_quantile(nr - 1) * sqrt(squares / (double)(nr - 1) / (double)nr);
+		judge(&result, mean, margin, nr);
+	}
+	result.ns = exp(log_ns);
+	result.gain =
+		(struct range){ 1 - exp(mean + margin), 1 - exp(mean), 1 - exp(mean - margin) };
+	return result;
+}
+
+const struct variant *winner_of(const struct trial *trial)
+{
+	const struct variant *winner = NULL;
+	double best = 0;
+
+	for_each_row(variant, &trial->variants) {
+		struct measurement result = measure(trial, variant);
+
+		if (result.standing == VARIANT_FASTER && result.gain.mid > best) {
+			best = result.gain.mid;
+			winner = variant;
+		}
+	}
+	return winner;
+}

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What is worth timing: the command as it is, each setting advised, and each allocator here. */
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "verify/verify.h"
+
+/* Each may be installed under any of its names, the first being preferred. */
+static const struct {
+	const char *name;
+	const char *libraries[3];
+} allocators[] = {
+	{ "jemalloc", { "libjemalloc.so.2" } },
+	{ "tcmalloc", { "libtcmalloc_minimal.so.4", "libtcmalloc.so.4" } },
+	{ "mimalloc", { "libmimalloc.so.3", "libmimalloc.so.2" } },
+};
+
+char **hoist_assignments(char **argv)
+{
+	char **command = argv + 1;
+
+	if (strcmp(lbasename(*argv), "env") != 0)
+		return argv;
+	while (*command && **command != '-' && strchr(*command, '='))
+		command++;
+	if (!*command || **command == '-')
+		return argv;
+	for (char **assignment = argv + 1; assignment < command; assignment++)
+		putenv(*assignment);
+	return command;
+}
+
+static bool is_allocator(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(allocators); i++)
+		if (strstr(lbasename(path), allocators[i].name))
+			return true;
+	return false;
+}
+
+/* The user's preloads, with @library in place of any allocator among them. */
+static char *preloads_with(const char *library, bool *has_replaced)
+{
+	char *preloads = xstrdup(library), *old = xstrdup(getenv("LD_PRELOAD") ?: "");
+
+	for (char *path = strtok(old, ": "); path; path = strtok(NULL, ": ")) {
+		if (is_allocator(path))
+			*has_replaced = true;
+		else
+			preloads = reconcat(preloads, preloads, *preloads ? ":" : "", path, NULL);
+	}
+	free(old);
+	return preloads;
+}
+
+/* The loader only warns of a preload that it cannot find, and runs the program without it. */
+static bool is_installed(const char *library)
+{
+	struct setting preload = { "LD_PRELOAD", (char *)library };
+	struct variant probe = { .env = { .rows = &preload, .nr = 1 } };
+	int errors = memfd_create("errors", MFD_CLOEXEC);
+	char text[BUFSIZ] = "";
+	struct run run = run_once((char *[]){ "/proc/self/exe", "--version", NULL }, &probe, errors,
+				  INFINITY);
+	bool works = pread(errors, text, sizeof(text) - 1, 0) >= 0 && !strstr(text, "LD_PRELOAD");
+
+	/* The signal is pending once more, for the first round to find. */
+	if (run.was_interrupted)
+		raise(SIGTERM);
+	close(errors);
+	free(run.failure);
+	return works;
+}
+
+static struct variant *add_variant(struct trial *trial, const char *kind, const char *name)
+{
+	push_row(&trial->variants, .kind = kind, .name = xstrdup(name), .peak_bytes = NONE);
+	return &trial->variants.rows[trial->variants.nr - 1];
+}
+
+/* The model's loss is against the best of them, whichever that is. */
+static void add_allocator(const struct findings *findings, struct trial *trial, const char *name,
+			  char *preloads)
+{
+	struct variant *variant = add_variant(trial, "allocator", name);
+
+	push_row(&variant->env, "LD_PRELOAD", preloads);
+	variant->has_prediction = findings->has_estimate;
+	variant->gain = findings->lost;
+}
+
+static void list_allocators(const struct findings *findings, struct trial *trial)
+{
+	bool is_preloaded = false;
+	char *without = preloads_with("", &is_preloaded);
+
+	if (is_preloaded)
+		add_allocator(findings, trial, "glibc", without);
+	else
+		free(without);
+	for (size_t i = 0; i < ARRAY_SIZE(allocators); i++) {
+		const char *const *library = allocators[i].libraries;
+
+		if (!strcmp(findings->allocator, allocators[i].name))
+			continue;
+		while (*library && !is_installed(*library))
+			library++;
+		if (*library)
+			add_allocator(findings, trial, allocators[i].name,
+				      preloads_with(*library, &is_preloaded));
+	}
+}
+
+void list_variants(const struct findings *findings, struct trial *trial)
+{
+	add_variant(trial, "baseline", "as it is");
+	for_each_row(advice, &findings->advice) {
+		struct variant *variant;
+
+		if (!advice->env.nr)
+			continue;
+		variant = add_variant(trial, "advice", "advice");
+		variant->has_prediction = true;
+		variant->gain = advice->gain;
+		for_each_row(setting, &advice->env)
+			push_row(&variant->env, setting->name, xstrdup(setting->value));
+	}
+	/* Where the agent cannot get in front of malloc(), neither can another allocator. */
+	if (findings->has_calls)
+		list_allocators(findings, trial);
+}
+
+void trial_free(struct trial *trial)
+{
+	for_each_row(variant, &trial->variants) {
+		for_each_row(setting, &variant->env)
+			free(setting->value);
+		free(variant->env.rows);
+		free(variant->times.rows);
+		free(variant->name);
+		free(variant->failure);
+	}
+	free(trial->variants.rows);
+}

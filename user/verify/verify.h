@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Times a command as it is, under the advice, and under other allocators. */
+#ifndef VERIFY_VERIFY_H
+#define VERIFY_VERIFY_H
+
+#include <stdio.h>
+
+#include "model/findings.h"
+
+struct variant {
+	char *name;
+	const char *kind;	      /* "baseline", "advice" or "allocator" */
+	TABLE_OF(struct setting) env; /* on top of the command's own */
+	bool has_prediction;
+	struct range gain;	/* as predicted */
+	TABLE_OF(double) times; /* nanoseconds, by round */
+	int64_t peak_bytes;	/* of its largest process; NONE before its first run */
+	char *failure;		/* once set, it runs no more */
+};
+
+enum ending {
+	ENDED_CLEAR,
+	ENDED_BY_BUDGET,
+	ENDED_BY_SIGNAL
+};
+
+struct trial {
+	char **argv;
+	double budget_ns;
+	int64_t started_ns;
+	TABLE_OF(struct variant) variants; /* the first is the command as it is */
+	size_t nr_rounds;
+	enum ending ending;
+};
+
+/* runs.c */
+struct run {
+	double ns;
+	int64_t peak_bytes;
+	char *failure; /* NULL if it succeeded; to be freed */
+	bool was_interrupted;
+};
+
+/* From here on, a signal that would end us ends the current run instead. */
+void prepare_runs(void);
+/* Its output is discarded, and its errors go to @errors, or are too if that is negative. */
+struct run run_once(char *const *argv, const struct variant *variant, int errors, double limit_ns);
+
+/* variants.c. Moves the assignments of a leading env(1) to our own environment. */
+char **hoist_assignments(char **argv);
+void list_variants(const struct findings *findings, struct trial *trial);
+void trial_free(struct trial *trial);
+
+/* statistics.c */
+enum standing {
+	VARIANT_FAILED,
+	VARIANT_UNCLEAR,
+	VARIANT_SAME,
+	VARIANT_FASTER,
+	VARIANT_SLOWER
+};
+
+struct measurement {
+	bool has_time, has_interval;
+	double ns; /* the geometric mean */
+	struct range
+		gain; /* the share of the baseline's time that it saves, and its 95% interval */
+	enum standing standing;
+	bool is_settled; /* more rounds would say no more */
+};
+
+struct measurement measure(const struct trial *trial, const struct variant *variant);
+/* The fastest of those that are clearly faster; NULL if there is none. */
+const struct variant *winner_of(const struct trial *trial);
+
+/* rounds.c. @first_ns is how long the recorded run took. */
+void run_rounds(struct trial *trial, double first_ns);
+
+/* view.c */
+void put_trial_text(const struct trial *trial, const struct findings *findings, FILE *out);
+void put_trial_json(const struct trial *trial, const struct findings *findings, FILE *out);
+
+#endif
