@@ -1,10 +1,87 @@
 // SPDX-License-Identifier: GPL-2.0
+/* memperf gc: what more allocation would cost a JVM. */
 #include "cli/commands.h"
-#include "report/words.h"
+#include "cli/options.h"
+#include "cli/output.h"
+#include "gc/gc.h"
+
+static const char usage[] =
+	"Usage: memperf gc [OPTION...] GC_LOG...\n"
+	"\n"
+	"Reads one run's HotSpot log (-Xlog:gc*; Serial, Parallel or G1), and predicts\n"
+	"the collections and pauses with more short-lived allocation. Rotated parts may\n"
+	"come in any order, and compressed; - is standard input.\n"
+	"\n"
+	"  --extra-bytes TOTAL  over the whole run, such as 500M or 20G\n"
+	"  --extra-rate BYTES   for each second that the logged run took\n"
+	"  --format FORMAT      text (the default) or json\n"
+	"  -o, --output FILE    write to FILE, not to standard output\n"
+	"\n"
+	"Example:\n"
+	"  java '-Xlog:gc*,gc+age=trace:file=gc.log' App\n"
+	"  memperf gc --extra-rate 100M gc.log\n";
+
+struct options {
+	struct common_options common;
+	double extra_bytes, extra_rate; /* NAN if not given */
+};
+
+static int answer(const struct options *options, const struct gc_log *log, char **paths)
+{
+	double extra_bytes = isnan(options->extra_rate) ?
+				     options->extra_bytes :
+				     options->extra_rate * gc_run_ns(log) / NSEC_PER_SEC;
+	struct gc_prediction prediction;
+	struct output output;
+
+	if (!isnan(options->extra_rate) && !log->elapsed_ns) {
+		complain(
+			"--extra-rate needs a clock among the log's decorators; give --extra-bytes");
+		return EXIT_FAILURE;
+	}
+	if (!output_open(&output, options->common.output, paths))
+		return EXIT_FAILURE;
+	if (!isnan(extra_bytes))
+		prediction = gc_predict(log, extra_bytes);
+	(options->common.format == FORMAT_JSON ? put_gc_json : put_gc_text)(
+		log, isnan(extra_bytes) ? NULL : &prediction, output.stream);
+	return output_close(&output);
+}
 
 int cmd_gc(int argc, char **argv)
 {
-	(void)argc;
-	complain("%s is not implemented", *argv);
-	return EXIT_FAILURE;
+	static const struct option known[] = { { "extra-bytes", required_argument, NULL, 'b' },
+					       { "extra-rate", required_argument, NULL, 'r' },
+					       COMMON_OPTIONS };
+	struct options options = { .common = { .usage = usage, .formats = text_or_json },
+				   .extra_bytes = NAN,
+				   .extra_rate = NAN };
+	struct gc_log log = { 0 };
+	int option, status = EXIT_FAILURE;
+	char *error;
+
+	while ((option = next_own_option(argc, argv, ":o:h", known, &options.common)) != -1) {
+		if (option == 'b')
+			options.extra_bytes = parse_bytes("--extra-bytes", optarg);
+		else
+			options.extra_rate = parse_bytes("--extra-rate", optarg);
+		if (options.extra_bytes < 0 || options.extra_rate < 0)
+			return EXIT_USAGE;
+	}
+	if (options.common.is_done)
+		return options.common.status;
+	if (optind == argc || !isnan(options.extra_bytes + options.extra_rate)) {
+		complain("%s; see 'memperf gc --help'",
+			 optind == argc ? "gc needs a log" :
+					  "give either --extra-bytes or --extra-rate");
+		return EXIT_USAGE;
+	}
+	error = gc_read(argv + optind, &log);
+	if (error)
+		complain("%s", error);
+	else
+		status = answer(&options, &log, argv + optind);
+	free(error);
+	gc_log_free(&log);
+	return status;
 }

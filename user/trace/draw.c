@@ -18,8 +18,6 @@
 /* A few metrics that were asked for get this many rows each. */
 #define MAX_TALL_CHARTS 4
 #define TALL_ROWS 5
-/* A share that never reaches this is left out unless asked for, as in the report. */
-#define MIN_SHOWN_SHARE 0.01
 /* Shares are drawn to this at least, so that noise does not look like a loss. */
 #define MIN_SHARE_SCALE 0.25
 #define MAX_SHOWN_PHASES 30
@@ -147,15 +145,6 @@ static void put_phase(const struct terminal *terminal, const struct findings *fi
 	    label_of(UNIT_RATE, ratio(phase->sum.faults, seconds)).text);
 }
 
-static bool is_worth_drawing(const struct trace *trace, const struct series *series)
-{
-	for (size_t step = 0; step < trace->nr_steps; step++)
-		if (series == trace->series.rows ||
-		    series->values[step] > (series->unit == UNIT_SHARE ? MIN_SHOWN_SHARE : 0))
-			return true;
-	return false;
-}
-
 static void put_heading(const struct canvas *canvas)
 {
 	put(&canvas->terminal, BOLD, "memperf:");
@@ -175,7 +164,8 @@ void draw_trace(const struct trace *trace, FILE *out)
 		nr_chosen += series->is_chosen;
 	put_heading(&canvas);
 	for_each_row(series, &trace->series)
-		if (nr_chosen ? series->is_chosen : is_worth_drawing(trace, series))
+		if (nr_chosen ? series->is_chosen :
+				series == trace->series.rows || is_notable(trace, series))
 			draw_series(&canvas, series,
 				    nr_chosen && nr_chosen <= MAX_TALL_CHARTS ? TALL_ROWS : 1);
 	draw_axis(&canvas);

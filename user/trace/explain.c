@@ -6,7 +6,7 @@
 /* A correlation over fewer steps is chance. */
 #define MIN_STEPS 8
 /* Of the steps. Longer lags leave too few to compare. */
-#define MAX_LAG_SHARE 0.25
+#define MAX_LAG_SHARE 0.15
 #define MAX_LAG_STEPS 64
 /* Some lag always fits a little better by chance. One must do better than none by this much. */
 #define LAG_MARGIN 0.05
@@ -85,7 +85,7 @@ char *explain(const struct trace *trace, const char *name, struct explanation *e
 	for_each_row(other, &trace->series) {
 		struct relation relation = relate(trace, subject, other);
 
-		if (other != subject && !isnan(relation.correlation))
+		if (other != subject && !isnan(relation.correlation) && is_notable(trace, other))
 			*add_row(explanation) = relation;
 	}
 	sort_rows(explanation, stronger_first);

@@ -6,6 +6,9 @@
 #include "report/words.h"
 #include "trace/trace.h"
 
+/* As in the report. */
+#define MIN_NOTABLE_SHARE 0.01
+
 struct series *add_series(struct trace *trace, const char *name, enum unit unit)
 {
 	struct series *series = add_row(&trace->series);
@@ -175,6 +178,15 @@ bool is_measured(const struct trace *trace, const struct series *series)
 {
 	for (size_t step = 0; step < trace->nr_steps; step++)
 		if (!isnan(series->values[step]))
+			return true;
+	return false;
+}
+
+bool is_notable(const struct trace *trace, const struct series *series)
+{
+	for (size_t step = 0; step < trace->nr_steps; step++)
+		if (fabs(series->values[step]) >
+		    (series->unit == UNIT_SHARE ? MIN_NOTABLE_SHARE : 0))
 			return true;
 	return false;
 }

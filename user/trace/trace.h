@@ -41,6 +41,8 @@ struct series *add_series(struct trace *trace, const char *name, enum unit unit)
 char *find_series(const struct trace *trace, const char *name, struct series **series);
 char *choose_series(struct trace *trace, const char *names);
 bool is_measured(const struct trace *trace, const struct series *series);
+/* It is not zero, or for a share as good as zero, throughout. */
+bool is_notable(const struct trace *trace, const struct series *series);
 
 /* steps.c. In seconds. A @step of 0 keeps the intervals as they were recorded. */
 char *resample(struct trace *trace, double from, double to, double step);
