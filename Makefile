@@ -7,7 +7,8 @@ PYTHON ?= /usr/bin/python3
 BUILD_PACKAGES := gcc libc6-dev libdw-dev libelf-dev libiberty-dev libjansson-dev \
 	libncurses-dev libnl-genl-3-dev libpfm4-dev libsqlite3-dev libzydis-dev pkgconf zlib1g-dev
 DEMO_PACKAGES := imagemagick-6.q16
-TEST_PACKAGES = libcmocka-dev $(shell cat tests/*/*packages)
+DEB_PACKAGES := build-essential debhelper dh-dkms
+TEST_PACKAGES = libcmocka-dev $(DEB_PACKAGES) $(shell cat tests/*/packages)
 BENCH_PACKAGES := heaptrack linux-perf time valgrind
 LINT_PACKAGES := clang-format clang-tidy flake8 shellcheck
 
@@ -30,9 +31,17 @@ COMMAND_SOURCES := $(filter-out user/cli/run.c,$(wildcard user/cli/*.c))
 PROGRAMS := build/memperf-run build/memperf build/memperf-socket
 AGENT := build/libmemperf-agent.so
 
+ROOT = $(DESTDIR)$(PREFIX)
+MAN_PAGES := $(wildcard Documentation/man/*.1)
+COMPLETIONS := share/bash-completion/completions
+DEB := build/deb/memperf_$(VERSION)_amd64.deb
+DEB_SOURCES := Makefile README.md dkms.conf $(MAN_PAGES) $(filter-out %.mod.c,$(wildcard \
+	Documentation/*.md debian/[cmr]* debian/source/* include/*/*.h kmod/Kbuild kmod/*.[ch] \
+	kmod/*.mk tests/*.mk tests/*/*.mk tests/*/packages user/*/*.* user/report/html/*))
+
 objects = $(patsubst %.c,build/$(1)/%.o,$(2))
 
-.PHONY: all programs deps demo install uninstall clean
+.PHONY: all programs deps demo install uninstall deb clean
 .DEFAULT_GOAL := all
 
 include kmod/module.mk tests/tests.mk tests/vm/vm.mk tests/workloads/workloads.mk
@@ -74,12 +83,29 @@ demo:
 		-flip -flop -flip -flop -flip -flop -flip -flop -flip -flop null:
 
 install: programs
-	install -D -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS)
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/memperf $(AGENT)
+	install -D -t "$(ROOT)/bin" $(PROGRAMS)
+	install -D -m 644 -t "$(ROOT)/lib/memperf" $(AGENT)
+	install -D -m 644 -t "$(ROOT)/share/man/man1" $(MAN_PAGES)
+	install -D -m 644 user/cli/completion.bash "$(ROOT)/$(COMPLETIONS)/memperf"
+	ln -sf memperf "$(ROOT)/$(COMPLETIONS)/memperf-run"
 
 uninstall:
-	rm -f $(PROGRAMS:build/%=$(DESTDIR)$(PREFIX)/bin/%)
-	rm -rf $(DESTDIR)$(PREFIX)/lib/memperf
+	rm -f $(foreach file,$(PROGRAMS:build/%=bin/%) $(addprefix share/man/man1/,$(notdir $(MAN_PAGES))) \
+		$(COMPLETIONS)/memperf $(COMPLETIONS)/memperf-run,"$(ROOT)/$(file)")
+	rm -rf "$(ROOT)/lib/memperf"
+
+deb:
+	@tests/install-packages.sh $(BUILD_PACKAGES) $(DEB_PACKAGES)
+	@$(MAKE) -s $(DEB)
+	@ls build/deb/*.deb
+
+# In a copy, since debhelper cleans the tree and writes beside it.
+$(DEB): $(DEB_SOURCES)
+	rm -rf build/deb
+	mkdir -p build/deb/source
+	cp --parents $(DEB_SOURCES) build/deb/source
+	cd build/deb/source && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage -b -us -uc
+	rm -rf build/deb/source
 
 clean: kmod-clean
 	rm -rf build

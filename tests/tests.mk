@@ -61,7 +61,7 @@ lint-format:
 
 lint-scripts:
 	flake8 tests
-	shellcheck .ci/run tests/vm/init $(call sources,tests,*.sh)
+	shellcheck .ci/run tests/vm/init user/cli/completion.bash $(call sources,tests,*.sh)
 
 lint-warnings: $(call objects,strict,$(wildcard user/*/*.c))
 

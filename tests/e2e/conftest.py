@@ -88,6 +88,27 @@ def record(tmp_path_factory):
     return run
 
 
+@pytest.fixture(scope="session")
+def slowed(tmp_path_factory, program):
+    """A run that loses most of its time. Copy the file before changing it."""
+    path = tmp_path_factory.mktemp("slowed") / "slowed.memperf"
+    result = harness.execute(harness.MEMPERF_RUN, "-o", path, program("sites.cpp"))
+    return harness.Recording(path, result.returncode, result.stdout, result.stderr)
+
+
+@pytest.fixture(scope="session")
+def phased(tmp_path_factory, program):
+    """phased("compute:300", ...) records programs/phased.c, once. Its output is the boundaries."""
+    @functools.cache
+    def run(*plan, allocator="glibc"):
+        path = tmp_path_factory.mktemp("phased") / "phased.memperf"
+        return harness.Recording(path, 0, harness.succeed(
+            harness.MEMPERF_RUN, "-q", "-o", path, program("phased.c"), *plan,
+            env=harness.preloading(allocator)))
+
+    return run
+
+
 @pytest.fixture
 def unchanged(record):
     """Like record, but insists on the output and exit status that the command has by itself."""

@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -27,6 +28,9 @@ ALLOCATORS = {
     "tcmalloc": "libtcmalloc_minimal.so.4",
     "mimalloc": "libmimalloc.so.2",
 }
+
+# Sets the window's title, clears the screen two ways, reverses the text, and is not UTF-8.
+NASTY = b"a\x1b]0;title\x07\x1b[2J\xc2\x9b2J\r\xe2\x80\xae\xff\xfe\xed\xa0\x80z"
 
 # Seconds. Only a hang takes this long, however busy the machine is.
 PATIENCE = 120
@@ -66,6 +70,22 @@ def succeed(*command, **options):
     return result.stdout
 
 
+def ask(command, *arguments, **options):
+    """What a command of memperf says in JSON."""
+    return json.loads(succeed(MEMPERF, command, "--format=json", *arguments, **options))
+
+
+def assert_harmless(text):
+    """It is valid UTF-8, and a terminal would show all of it as it is."""
+    assert all(line.isprintable() for line in text.split("\n")), ascii(text)
+
+
+def assert_refused(result, status, *words):
+    assert (result.returncode, result.stdout) == (status, ""), result
+    assert all(word in result.stderr for word in words), result
+    assert_harmless(result.stderr)
+
+
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
@@ -95,6 +115,12 @@ class Recording:
     def sql(self, statement, *parameters):
         with contextlib.closing(sqlite3.connect(self.path, timeout=PATIENCE)) as db, db:
             return db.execute(statement, parameters).fetchall()
+
+    def edited(self, script, name="edited.memperf"):
+        """A copy that this SQL has changed."""
+        with contextlib.closing(sqlite3.connect(shutil.copy(self.path, name))) as db:
+            db.executescript(script)
+        return Recording(Path(name))
 
     def count(self, field="count", **wanted):
         """Sums @field over the report's types of call that match."""

@@ -15,33 +15,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import (MEMPERF, MEMPERF_RUN, ROOT, Recording, execute, started, succeed,
-                     wait_until)
+from harness import (MEMPERF, MEMPERF_RUN, NASTY, Recording, assert_harmless, assert_refused,
+                     execute, started, succeed, wait_until)
 
 CAUSES = {"slow_calls", "lock_wait", "syscalls", "refaults", "false_sharing", "cache_conflict",
           "cache_locality", "tlb"}
 SYS_PERF_EVENT_OPEN = 298
-# Sets the window's title, clears the screen two ways, reverses the text, and is not UTF-8.
-NASTY = b"a\x1b]0;title\x07\x1b[2J\xc2\x9b2J\r\xe2\x80\xae\xff\xfe\xed\xa0\x80z"
-
-
-@pytest.fixture(scope="module")
-def slowed(tmp_path_factory, program):
-    """A run that loses most of its time. Copy the file before changing it."""
-    path = tmp_path_factory.mktemp("slowed") / "slowed.memperf"
-    result = execute(MEMPERF_RUN, "-o", path, program("sites.cpp"))
-    return Recording(path, result.returncode, result.stdout, result.stderr)
-
-
-def assert_harmless(text):
-    """It is valid UTF-8, and a terminal would show all of it as it is."""
-    assert all(line.isprintable() for line in text.split("\n")), ascii(text)
-
-
-def assert_refused(result, status, *words):
-    assert (result.returncode, result.stdout) == (status, ""), result
-    assert all(word in result.stderr for word in words), result
-    assert_harmless(result.stderr)
 
 
 def test_the_report_goes_to_standard_error_and_the_profile_is_named_after_the_process():
@@ -405,20 +384,6 @@ def test_odd_bytes_in_arguments_paths_and_symbols_stay_text(program):
     ([MEMPERF, "report", b"--" + NASTY], 2)])
 def test_odd_bytes_in_error_messages_stay_text(command, status):
     assert_refused(execute(*command, env={"PATH": "/usr/bin"}), status, r"\x1b")
-
-
-def test_the_installed_tree_works_wherever_it_is(program):
-    where = [f"DESTDIR={os.getcwd()}/stage", "PREFIX=/opt/memperf"]
-    succeed("make", "-C", ROOT, "--assume-old=programs", "install", *where)
-    os.symlink("stage/opt/memperf/bin/memperf-run", "link")
-    output = succeed("./link", "-o", "profile", "sh", "-c",
-                     f"{program('heap.c')} marks 5; echo $LD_PRELOAD")
-    assert output == f"{os.getcwd()}/stage/opt/memperf/lib/memperf/libmemperf-agent.so\n"
-    assert Recording(Path("profile")).marked == 5
-    assert "memperf: sh" in succeed("stage/opt/memperf/bin/memperf", "report", "profile")
-
-    succeed("make", "-C", ROOT, "uninstall", *where)
-    assert [path for path in Path("stage").rglob("*") if not path.is_dir()] == []
 
 
 def test_a_missing_agent_is_named():

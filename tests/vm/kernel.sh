@@ -57,7 +57,7 @@ stock() {
 	common=$(dependency "$headers" 'linux-headers-.*-common')
 	kbuild=$(dependency "$headers" 'linux-kbuild-.*')
 	release=${headers#linux-headers-}
-	start_unless_current "$release $out"
+	start_unless_current "$release $out $(cksum <"$0")"
 
 	echo "Unpacking Linux $release"
 	for package in "linux-image-$release" "$headers" "$common" "$kbuild"; do
@@ -66,7 +66,8 @@ stock() {
 	sed -i "s,^include /usr/src,include $out/usr/src," "$out/usr/src/$headers/Makefile"
 	# depmod would spend ten seconds on drivers that no guest has.
 	find "$out/lib/modules/$release/kernel" -name '*.ko*' ! -path '*/virtio/*' \
-		! -path '*/9p/*' ! -path '*/netfs/*' ! -path '*/fscache/*' -delete
+		! -path '*/9p/*' ! -path '*/netfs/*' ! -path '*/fscache/*' \
+		! -path '*/overlayfs/*' -delete
 	ln -s "usr/src/$headers" "$out/headers"
 	ln -s "boot/vmlinuz-$release" "$out/vmlinuz"
 }

@@ -2,7 +2,9 @@
 """Installing, loading and unloading, and the module's own KUnit tests."""
 import re
 
-from guest import REPO
+import pytest
+
+from guest import BUILD, REPO, host
 from script import STATS, first_faults, parse_stats, touch, watch
 
 
@@ -10,6 +12,26 @@ def test_dkms_installs_the_version_that_is_loaded(guest):
     version = guest.run("cat /sys/module/memperf/version").stdout.strip()
     assert f"memperf/{version}, {guest.kernel.release}, x86_64: installed" in \
         (guest.shared / "dkms-status").read_text()
+
+
+def test_the_debian_package_builds_a_module_that_loads(guest):
+    kernel = guest.kernel
+    if kernel.name != "6.1":
+        pytest.skip("the guest takes minutes to compile it, so only Debian 12's own kernel does")
+    host("make", "-C", REPO, "deb")
+    # The host's files are read-only, so the package goes into a layer above them.
+    output = guest.run(f"""
+        rmmod memperf; modprobe -d {kernel.root} overlay
+        mkdir -p deb/upper deb/work deb/root
+        mount -t overlay -o lowerdir=/,upperdir=deb/upper,workdir=deb/work overlay deb/root
+        trap 'umount -R deb/root; rm -r deb' EXIT
+        for each in dev proc sys; do mount --bind /$each deb/root/$each; done
+        mkdir -p deb/root/lib/modules
+        cp -a {kernel.root}/lib/modules/{kernel.release} deb/root/lib/modules
+        chroot deb/root sh -ec 'TMPDIR=/tmp dpkg -i {BUILD}/deb/memperf-dkms_*.deb
+                                modprobe memperf; modinfo -n memperf'""").stdout
+    assert output.endswith(f"/{kernel.release}/updates/dkms/memperf.ko\n"), output
+    assert watch(guest, touch(0, 2)).heap_pages() == first_faults(0, 2)
 
 
 def test_reloading_starts_afresh_and_says_nothing(guest):

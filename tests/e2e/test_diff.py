@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0
+"""memperf diff, and the merging of profiles."""
+
+import os
+import shutil
+import socket
+from pathlib import Path
+
+import pytest
+
+from harness import (MEMPERF, MEMPERF_RUN, WORKLOADS, Recording, ask, assert_refused, execute,
+                     succeed)
+
+PLAN = ("compute:300", "refault:500", "churn:300")
+
+
+@pytest.fixture
+def bad_and_good(phased):
+    return phased("refault:400").path, phased("refault:400", allocator="tcmalloc").path
+
+
+def test_a_fix_shows_by_cause_and_site(bad_and_good):
+    result = ask("diff", *bad_and_good)
+    cause, site = result["causes"][0], result["sites"][0]
+    assert result["outcome"] == "better" and result["change"] < -result["noise"]
+    assert (cause["id"], cause["outcome"]) == ("refaults", "better")
+    assert (site["cause"], site["site"]["function"], site["outcome"]) == (
+        "refaults", "refault", "better")
+    assert "BETTER" in succeed(MEMPERF, "diff", *bad_and_good)
+
+
+def test_only_a_growth_past_the_limit_fails_the_job(bad_and_good):
+    bad, good = bad_and_good
+    assert [execute(MEMPERF, "diff", "--fail-over", limit, *pair).returncode for limit, pair in (
+        ("5", (good, bad)), ("99", (good, bad)), ("5", (bad, good)), ("0", (bad, bad)))] == [3, 0, 0, 0]
+
+
+def test_lines_that_moved_are_the_same_site(slowed):
+    moved = slowed.edited("UPDATE symbols SET line = line + 7; UPDATE locations SET address = address + 64")
+    result = ask("diff", slowed.path, moved.path)
+    assert result["sites"] and {site["change"] for site in result["sites"]} == {0}
+
+
+def test_a_cause_that_one_run_did_not_measure_has_no_change(slowed):
+    blind = slowed.edited("UPDATE run SET timer_mode = 0")
+    causes = {cause["id"]: cause for cause in ask("diff", slowed.path, blind.path)["causes"]}
+    assert (causes["tlb"]["lost_after"], causes["tlb"]["change"], causes["tlb"]["outcome"]) == (
+        None, None, "unknown")
+
+
+def test_like_phase_is_compared_with_like(phased):
+    before, after = phased(*PLAN), phased("compute:900", "refault:300", "churn:500")
+    phases = ask("diff", before.path, after.path)["phases"]
+    for side, recording in ("before", before), ("after", after):
+        ends = [phase[side]["end_seconds"] for phase in phases]
+        for true in map(float, recording.stdout.split()):
+            assert min(abs(end - true) for end in ends) < 0.15, (side, ends)
+
+
+@pytest.mark.parametrize("command", ["diff", "report"])
+def test_unrelated_profiles_get_a_warning(slowed, phased, command):
+    result = execute(MEMPERF, command, slowed.path, phased(*PLAN).path)
+    assert result.returncode == 0 and "unrelated" in result.stderr
+    assert execute(MEMPERF, command, phased(*PLAN).path, phased("refault:400").path).stderr == ""
+
+
+def test_runs_are_summed_by_their_time(phased):
+    runs = [phased("compute:600"), phased("refault:400"), phased(*PLAN)]
+    merged = ask("report", *(run.path for run in runs))
+    lost = sum(run.report["lost"] * run.report["wall_seconds"] for run in runs)
+    assert merged["wall_seconds"] == pytest.approx(sum(run.report["wall_seconds"] for run in runs))
+    assert merged["lost"] * merged["wall_seconds"] == pytest.approx(lost)
+    assert sum(cause["lost"] for cause in merged["causes"]) == pytest.approx(merged["lost"])
+    assert merged["operations"]["frees"] == sum(run.report["operations"]["frees"] for run in runs)
+    assert merged["causes"][0]["sites"][0]["function"] == "refault"
+    assert merged["runs"][-1]["profile"] == str(runs[0].path)
+    folded = succeed(MEMPERF, "report", "--format=folded", *(run.path for run in runs)).splitlines()
+    assert sum(int(line.split()[-1]) for line in folded) == pytest.approx(1e6 * lost, rel=0.01)
+
+
+def test_one_slowed_run_among_many_is_mentioned(phased):
+    text = succeed(MEMPERF, "report", phased("refault:400").path, *[phased("compute:600").path] * 40)
+    assert "FINE" in text and "slows 1 of the 41" in text
+
+
+def test_one_bad_file_fails_the_merge(slowed):
+    Path("bad").write_text("text")
+    assert_refused(execute(MEMPERF, "report", slowed.path, "bad"), 1, "bad: not a memperf profile")
+
+
+def test_each_rank_of_an_mpi_job_gets_its_own_profile():
+    succeed("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "plm", "isolated", "-n", "3",
+            MEMPERF_RUN, "-q", "-o", "%h.%q{OMPI_COMM_WORLD_RANK}.memperf",
+            WORKLOADS / "heap_sawtooth", "0.5")
+    names = [f"{socket.gethostname()}.{rank}.memperf" for rank in range(3)]
+    merged = ask("report", *names)
+    assert sorted(os.listdir()) == sorted(run["profile"] for run in merged["runs"]) == names
+    assert {run["host"] for run in merged["runs"]} == {socket.gethostname()}
+    assert merged["operations"]["frees"] == 3 * Recording(Path(names[0])).report["operations"]["frees"]
+
+
+def test_patterns_in_the_profiles_name():
+    pid = succeed(MEMPERF_RUN, "-q", "-o", "%p.%q{ODD}.50%.%%p", "sh", "-c", "echo $$",
+                  env={"ODD": "%h"}).strip()
+    assert os.listdir() == [f"{pid}.%h.50%.%p"]
+    for name, cause in ("%q{UNSET}", "$UNSET"), ("%q{open", "needs a variable"):
+        assert_refused(execute(MEMPERF_RUN, "-o", name, shutil.which("echo")), 125, cause)
