@@ -144,7 +144,7 @@ struct stack_sample {
 struct context_totals {
 	double refaulted_pages; /* from probes */
 	uint64_t nr_calls;	/* behind by up to a tenth of a second while the thread runs */
-	uint64_t nr_sized_calls, sized_bytes; /* a sample of them, for the mean size */
+	double nr_sized_calls, sized_bytes; /* a sample of them, for the mean size */
 };
 
 /* The program that a segment belongs to. */

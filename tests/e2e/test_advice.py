@@ -99,6 +99,12 @@ def test_settings_go_by_the_version(slowed, allocator, version, expected):
     assert set(advice[0]["env"]) == expected
 
 
+def test_memory_that_calloc_would_have_to_zero_is_not_kept(slowed):
+    sparse = slowed.edited("""UPDATE calls SET kind = 1 WHERE kind IN (0, 4);
+                              UPDATE processes SET peak_live_bytes = 100 * peak_resident_bytes""")
+    assert sparse.report["verdict"] == "slowed" and "threshold" not in sparse.text
+
+
 def test_a_change_of_code_names_its_site(slowed):
     site = slowed.report["causes"][0]["sites"][0]
     assert any(f"sites.cpp:{site['line']}" in advice["text"] and advice["env"] == {}

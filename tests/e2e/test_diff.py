@@ -48,6 +48,12 @@ def test_a_cause_that_one_run_did_not_measure_has_no_change(slowed):
         None, None, "unknown")
 
 
+def test_a_cause_that_one_run_did_not_measure_fails_no_job(record):
+    recording = record(WORKLOADS / "aged_list")
+    blind = recording.edited("UPDATE processes SET heap_hidden = 1; DELETE FROM accesses")
+    assert ask("diff", "--fail-over=1", blind.path, recording.path)["outcome"] == "same"
+
+
 def test_like_phase_is_compared_with_like(phased):
     before, after = phased(*PLAN), phased("compute:900", "refault:300", "churn:500")
     phases = ask("diff", before.path, after.path)["phases"]
@@ -62,6 +68,12 @@ def test_unrelated_profiles_get_a_warning(slowed, phased, command):
     result = execute(MEMPERF, command, slowed.path, phased(*PLAN).path)
     assert result.returncode == 0 and "unrelated" in result.stderr
     assert execute(MEMPERF, command, phased(*PLAN).path, phased("refault:400").path).stderr == ""
+
+
+def test_so_do_two_scripts_of_one_interpreter(slowed):
+    scripts = [slowed.edited(f"INSERT INTO arguments VALUES (1, '{name}.py')", name).path
+               for name in ("train", "serve")]
+    assert "train.py, the other of serve.py" in execute(MEMPERF, "diff", *scripts).stderr
 
 
 def test_runs_are_summed_by_their_time(phased):

@@ -156,3 +156,9 @@ def test_a_stripped_program_shows_module_and_offset(record, program):
     succeed("strip", shutil.copy(program("phased.c"), "bare"))
     assert re.search(r";bare\+0x[0-9a-f]+;\[refaults\]",
                      export("folded", record("./bare", "refault:200")).read_text())
+
+
+def test_a_log_that_is_named_as_standard_output_is_added_to(slowed):
+    Path("log").write_text("old\n")
+    succeed("sh", "-c", f"exec >>log; {MEMPERF} report -o /dev/stdout {slowed.path}; echo new")
+    assert re.fullmatch("old\nmemperf: .*\nnew\n", Path("log").read_text(), re.S)

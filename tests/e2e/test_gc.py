@@ -95,9 +95,9 @@ def test_any_decorators_read_the_same(java, collector):
     lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     lambda text: gzip.compress(text.encode()),
-    lambda text: text.replace("\n", "\nUsing a GC(7) Pause of [GC 1->2]\n").encode() + b"\xff\n",
+    lambda text: text.replace("\n", "\nUsing a [GC 1->2] region size: 99\n[5s] ").encode() + b"\xff\n",
     lambda text: text.replace("\n[", "\n" + "no newline" * 300 + "[").encode(),
-    lambda text: (text + "[9.9s][info][gc] GC(999) Pause Young (Normal) 9M->1M(128M) 12.3").encode(),
+    lambda text: (text + "[9.9s][info][gc] GC(0) Pause Young (Normal) 9M->1M(128M) 12.3").encode(),
 ], ids="commas crlf utf-16 gzip mixed unended cut-off".split())
 def test_a_log_as_users_save_it_reads_the_same(java, collector, save):
     log = java(collector)[0] / "gc.log"
@@ -111,6 +111,7 @@ def test_rotated_parts_in_any_order(java, collector):
     parts = sorted(folder.glob("rotated.log*"), reverse=True)
     assert len(parts) > 3 and without_rates(gc(*parts)) == without_rates(gc(folder / "gc.log"))
     later = [part for part in parts if "Using " + collector not in part.read_text()]
+    assert gc(*parts[:1], *parts[2:])["has_gaps"] and not gc(*parts)["has_gaps"]
     assert "give all its parts" in succeed(MEMPERF, "gc", *later)
     assert 0.7 < gc(*later)["allocated_bytes"] / gc(*parts)["allocated_bytes"] < 1
 

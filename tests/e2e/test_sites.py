@@ -67,6 +67,20 @@ def test_debug_information_in_a_file_of_its_own(record, program):
     assert record("./app").sites("refaults")[0]["line"] == line_of("allocates")
 
 
+def test_debug_information_is_found_by_build_id(record, program):
+    run = record(program("sites.cpp"))
+    [(build_id,)] = run.sql("SELECT build_id FROM binaries WHERE path LIKE '%/libc.so.6'")
+    if not Path("/usr/lib/debug/.build-id", build_id[:2], build_id[2:] + ".debug").exists():
+        pytest.skip("libc6-dbg is not installed")
+    assert run.sql("SELECT line > 0 FROM symbols WHERE function = '__libc_start_call_main'") == [(1,)]
+
+
+def test_a_file_is_let_go_once_its_program_has_ended(record, program):
+    shutil.copy(program("phased.c"), "app")
+    maps = record("sh", "-c", "./app churn:200; sleep 0.5; cat /proc/$PPID/maps").stdout
+    assert "/memperf-run" in maps and "/app" not in maps
+
+
 def test_names_outlive_the_program(record, program):
     shutil.copy(program("sites.cpp"), "app")
     run = record("./app")

@@ -129,6 +129,8 @@ def test_whatif_lists_sites_with_exact_counts(record):
     ("glibc", "", "1M", False), ("glibc", "", "33M", True), ("tcmalloc", "", "33M", False),
     ("glibc", "MALLOC_TOP_PAD_=1", "1M", True), ("jemalloc", "", "9M", True),
     ("glibc", "GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=99999999", "33M", False),
+    ("glibc", "M_TRIM_THRESHOLD=-1 M_MMAP_MAX=0", "1M", False),
+    ("jemalloc", "MALLOC_CONF=dirty_decay_ms:0", "1M", True),
     ("jemalloc", "MALLOC_CONF=dirty_decay_ms:-1", "9M", False)])
 def test_an_addition_goes_by_the_allocators_threshold(phased, allocator, settings, size, is_mapped):
     recording = phased("churn:300").edited(

@@ -3,7 +3,7 @@
 
 import pytest
 
-from harness import WORKLOADS
+from harness import WORKLOADS, Recording, succeed
 
 
 @pytest.fixture
@@ -130,3 +130,12 @@ def test_the_map_stays_small_when_each_huge_block_has_a_new_address(judged):
     assert report["operations"]["frees"] >= 18000
     assert report["memory"]["peak_resident_bytes"] < 20 << 20
     assert report["memory"]["peak_requested_bytes"] < 41 << 20
+
+
+def test_a_heap_that_may_not_be_read_leaves_slow_accesses_unmeasured(public_run, program,
+                                                                     ordinary_user):
+    succeed(public_run, "-q", "-o", "profile", program("phased.c"), "hide", "refault:300",
+            **ordinary_user)
+    recording = Recording(ordinary_user["cwd"] / "profile")
+    assert recording.sql("SELECT heap_hidden FROM processes") == [(1,)]
+    assert "tlb" in {gap["id"] for gap in recording.report["not_measured"]}

@@ -2,6 +2,7 @@
 /* Random profiles: written and read back, and damaged on their way to the reports. */
 #include <fcntl.h>
 #include <jansson.h>
+#include <math.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #include "profile/schema.h"
 #include "random.h"
 #include "report/report.h"
+#include "trace/trace.h"
 
 #define MAX_ROWS 12
 
@@ -205,6 +207,47 @@ static char *print(void (*report)(const struct findings *, FILE *), const struct
 	return text;
 }
 
+static void check_trace(const struct findings *findings, FILE *out)
+{
+	struct explanation explanation = { 0 };
+	struct trace trace;
+	char *error = trace_open(&trace, findings, NULL) ?: resample(&trace, 0, INFINITY, 0);
+
+	if (!error) {
+		smooth(&trace, 1);
+		draw_trace(&trace, out);
+		put_trace_csv(&trace, out);
+		error = explain(&trace, "faults", &explanation);
+	}
+	free(explanation.rows);
+	free(error);
+	trace_free(&trace);
+}
+
+/* The sanitizers are the judge of these. */
+static void check_other_commands(const struct findings *findings)
+{
+	struct difference difference = compare_runs(findings, findings);
+	struct origins origins = find_origins(findings);
+	struct forecast forecast = { .findings = findings };
+	FILE *out = fopen("/dev/null", "we");
+
+	report_pprof(findings, out);
+	report_html(findings, out);
+	free(print(report_folded, findings));
+	report_difference_text(&difference, out);
+	assert_false(difference.total.exceeds_noise);
+	report_origins_text(&origins, out);
+	if (findings->has_calls && choose_origins(&origins, "1", &forecast)) {
+		forecast_addition(&forecast, 1, (double)random_magnitude(40));
+		report_forecast_text(&forecast, out);
+	}
+	check_trace(findings, out);
+	fclose(out);
+	free(origins.rows);
+	difference_free(&difference);
+}
+
 static void check_reports(const struct profile *profile)
 {
 	struct findings findings;
@@ -221,6 +264,12 @@ static void check_reports(const struct profile *profile)
 					   json_real_value(lost) < 1));
 	json_decref(parsed);
 	free(json);
+	json = print(report_chrome_trace, &findings);
+	parsed = json_loads(json, 0, NULL);
+	assert_non_null(parsed);
+	json_decref(parsed);
+	free(json);
+	check_other_commands(&findings);
 	findings_free(&findings);
 }
 

@@ -87,12 +87,13 @@ static void count_bulk(struct slot *slot, uint32_t call, const struct object *ol
 		bulk->grown += new->size - old->size;
 }
 
-static void sample_size(const struct object *object)
+/* Probes go by the byte, so a larger block stands for fewer. */
+static void sample_size(const struct object *object, double weight)
 {
 	struct context_totals *totals = totals_of(segment, object->context);
 
-	totals->nr_sized_calls++;
-	totals->sized_bytes += object->size;
+	totals->nr_sized_calls += weight;
+	totals->sized_bytes += weight * (double)object->size;
 }
 
 /* realloc() returned no block: it either freed the old one or left it alone. */
@@ -137,7 +138,7 @@ static __always_inline uintptr_t follow(struct thread *thread, const struct requ
 		cached->nr_calls++;
 		count_bulk(slot, call, &old, &new);
 		if (probe.weight || !totals_of(segment, new.context)->nr_sized_calls)
-			sample_size(&new);
+			sample_size(&new, probe.weight ?: 1);
 		if (probe.weight)
 			probe_allocated(thread, &probe, &new, reused);
 	} else if (request->old_block) {

@@ -17,6 +17,8 @@
 #define PAGES_PER_PROBE_WORK 128
 /* At the lowest rate of probes, that is all of a thread's contexts ten times a second. */
 #define FLUSHED_PER_PROBE 16
+/* A thread that does little, and never exits, would not get round its cache. */
+#define FULL_FLUSHES 64
 #define OWNS_FIRST_PAGE_BYTES 65536
 /* Nothing larger can be allocated, and the countdown must not wrap. */
 #define MAX_PROBED_SIZE (1L << MEMPERF_ADDRESS_BITS)
@@ -49,7 +51,9 @@ struct probe probe_before_call(struct thread *thread, size_t size)
 	nr_periods = 1 + -countdown / period;
 	slot->probe_countdown = countdown + nr_periods * period - period / 2 +
 				(int64_t)(next_random(&thread->random) * 0x1p-32 * (double)period);
-	contexts_flush(thread, FLUSHED_PER_PROBE);
+	contexts_flush(thread, thread->next_flushed < FULL_FLUSHES * CONTEXT_CACHE_SIZE ?
+				       CONTEXT_CACHE_SIZE :
+				       FLUSHED_PER_PROBE);
 	if (!may_probe())
 		return (struct probe){ 0 };
 	slot->probe_work++;

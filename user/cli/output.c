@@ -11,14 +11,22 @@
 #include "cli/output.h"
 #include "report/words.h"
 
+/* As /dev/stdout does. Whoever opened that file goes on writing to it, so it must stay. */
+static bool names_descriptor(const char *path)
+{
+	return !strncmp(path, "/dev/std", strlen("/dev/std")) ||
+	       !strncmp(path, "/dev/fd/", strlen("/dev/fd/")) ||
+	       !strncmp(path, "/proc/", strlen("/proc/"));
+}
+
 static int open_draft(struct output *output, const char *path)
 {
 	struct stat old;
 	bool exists = !stat(path, &old);
 	int err;
 
-	if (exists && !S_ISREG(old.st_mode)) {
-		output->stream = fopen(path, "we");
+	if (exists && (!S_ISREG(old.st_mode) || names_descriptor(path))) {
+		output->stream = fopen(path, "ae");
 		return output->stream ? 0 : -errno;
 	}
 	if (exists && access(path, W_OK))

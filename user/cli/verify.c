@@ -99,9 +99,10 @@ static int verify(struct trial *trial, const struct common_options *options)
 	/* Before minutes are spent. */
 	if (!output_open(&output, options->output, (char *[]){ NULL }))
 		return EXIT_FAILURE;
-	complain("this will rerun '%s' many times, for about %.0f s at most; Ctrl-C stops it",
+	complain("this will rerun '%s' many times, for up to %.0f s or one round; Ctrl-C stops it",
 		 *trial->argv, trial->budget_ns / NSEC_PER_SEC);
-	prepare_runs();
+	if (!prepare_runs())
+		complain("a pipe cannot be read twice, so the command has no input; '< FILE' gives it some");
 	trial->started_ns = monotonic_ns();
 	analysis = record_once(trial->argv);
 	if (analysis && compare(trial, &analysis->findings)) {

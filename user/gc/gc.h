@@ -36,9 +36,11 @@ struct gc_log {
 	enum collector collector;
 	struct pauses young, forced_young, full, forced_full, other;
 	int64_t first_id;
+	bool has_gaps;
 	double elapsed_ns;  /* between one pause and the next; 0 with no clock */
 	double timed_bytes; /* allocated in that time */
 	double allocated, survived, promoted;
+	double unforced_eden; /* the part of @allocated that led to @young */
 	double old_room; /* what a full collection leaves free; or with none, the first young one */
 	double desired_survivors, max_age;  /* 0 if not logged */
 	TABLE_OF(struct collection) sample; /* evenly spread, in order */
@@ -52,8 +54,6 @@ char *gc_read(char *const *paths, struct gc_log *log);
 
 /* parse.c */
 void gc_log_line(struct gc_log *log, const char *line);
-/* The collection that @line is about; NONE if it is about none. */
-int64_t gc_line_id(const char *line);
 char *gc_log_finish(struct gc_log *log);
 void gc_log_free(struct gc_log *log);
 

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "gc/gc.h"
+#include "gc/scan.h"
 
 #define CHUNK_BYTES (128 << 10)
 /* The JVM's lines are shorter. A longer one is the program's, with one of the JVM's at its end. */
@@ -79,8 +80,9 @@ static char *each_line(const char *path, line_taker *take, void *context)
 static bool find_first_ids(char *line, void *context)
 {
 	struct part *part = context;
-	int64_t id = gc_line_id(line);
+	int64_t id;
 
+	after_id(line, &id);
 	if (part->first_id == NONE)
 		part->first_id = id;
 	part->has_second_id = id != NONE && id != part->first_id;
@@ -112,10 +114,9 @@ static char *order_parts(struct part *parts, size_t nr)
 			error = each_line(parts[i].path, find_first_ids, &parts[i]);
 	qsort(parts, nr, sizeof(*parts), older_first);
 	for (size_t i = 1; i < nr && !error; i++)
-		if (!parts[i].first_id && !parts[i - 1].first_id && parts[i - 1].has_second_id)
-			error = xasprintf(
-				"%s and %s both start at GC(0), so they are not parts of one run's log",
-				parts[i - 1].path, parts[i].path);
+		if (parts[i].first_id == parts[i - 1].first_id && parts[i - 1].has_second_id)
+			error = xasprintf("%s and %s both start at GC(%lld), so they are not parts of one run's log",
+					  parts[i - 1].path, parts[i].path, (long long)parts[i].first_id);
 	return error;
 }
 

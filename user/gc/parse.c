@@ -3,115 +3,35 @@
  * Sums HotSpot's unified log by collection. The lines of one all carry "GC(id)",
  * and the last of them that matters gives its pause. All other text is passed over.
  */
-#include <ctype.h>
-#include <string.h>
-#include <time.h>
-
 #include "gc/gc.h"
+#include "gc/scan.h"
 #include "model/arithmetic.h"
 
-#define KIB 1024.0
-#define MIB (1024 * KIB)
 #define MAX_SAMPLE 4096
 /* With fewer, start-up is all that the log shows. */
 #define MIN_YOUNG_COLLECTIONS 3
-#define MAX_DIGITS 19
-/* G1 pauses this often at most during one concurrent cycle, whose id then comes again. */
+/* Ids that go back further than a concurrent cycle lasts are those of a new JVM. */
 #define MAX_ID_STEP 64
-
-/* As in "DefNew: 28128K(29504K)->1888K(29504K)"; older JVMs give no capacity before. */
-struct space {
-	double before, after, capacity;
-	bool is_known;
-};
 
 struct gc_parser {
 	int64_t id;
 	struct space young, eden, survivor, old, humongous;
 	double aged_bytes, age_bytes;
 
-	double young_left, humongous_left; /* by the last pause */
+	bool has_failed; /* it ran out of room, and left objects where they were */
+
+	int64_t highest_id, full_id;
+	double full_ns;				       /* of the last full collection */
+	double young_left, eden_left, humongous_left; /* by the last pause */
+	double unaged_survived;			       /* in collections with no age table */
 	double region_bytes;		   /* 0 until the log says */
-	double freed_bytes, freed_regions, heap_bytes;
+	double freed_bytes, freed_regions;
 	double last_ns; /* of the last pause; NAN if not known */
 	bool has_gap;	/* since then */
 	double nr_detailed;
 	const char *foreign; /* a collector that is not modelled */
 	bool is_pre_unified;
 };
-
-static bool skip(const char **at, const char *word)
-{
-	if (strncmp(*at, word, strlen(word)) != 0)
-		return false;
-	*at += strlen(word);
-	return true;
-}
-
-/* With a decimal point or comma, whatever our own locale. NAN if there is none. */
-static double number(const char **at)
-{
-	double value = 0, scale = 1;
-	int nr_digits = 0;
-
-	*at += strspn(*at, " ");
-	for (; isdigit((unsigned char)**at); (*at)++, nr_digits++)
-		value = 10 * value + (**at - '0');
-	if (nr_digits && (**at == '.' || **at == ',') && isdigit((unsigned char)(*at)[1]))
-		for ((*at)++; isdigit((unsigned char)**at); (*at)++)
-			value += (**at - '0') * (scale /= 10);
-	return nr_digits && nr_digits <= MAX_DIGITS ? value : NAN;
-}
-
-static double amount(const char **at)
-{
-	double value = number(at);
-
-	return value * (skip(at, "K") ? KIB : skip(at, "M") ? MIB : skip(at, "G") ? KIB * MIB : 1);
-}
-
-static double in_brackets(const char **at)
-{
-	double value = skip(at, "(") ? amount(at) : 0;
-
-	skip(at, ")");
-	return value;
-}
-
-static struct space read_space(const char **at)
-{
-	struct space space = { .before = amount(at) };
-
-	in_brackets(at);
-	space.after = skip(at, "->") ? amount(at) : NAN;
-	space.capacity = in_brackets(at);
-	space.is_known = !isnan(space.before + space.after + space.capacity);
-	return space.is_known ? space : (struct space){ 0 };
-}
-
-/* Of the first decorator that is a clock. NAN if none is. */
-static double time_of(const char *line, const char *end)
-{
-	for (const char *at = line; (at = memchr(at, '[', end - at));) {
-		struct tm date = { 0 };
-		const char *rest = strptime(++at, "%Y-%m-%dT%H:%M:", &date), *unit = rest ?: at;
-		double value = number(&unit);
-
-		if (rest && !isnan(value) && strptime(unit, "%z", &date)) {
-			long offset = date.tm_gmtoff;
-
-			return ((double)(timegm(&date) - offset) + value) * NSEC_PER_SEC;
-		}
-		unit += strspn(unit, " ");
-		value *= skip(&unit, "s")  ? NSEC_PER_SEC :
-			 skip(&unit, "ms") ? NSEC_PER_MSEC :
-			 skip(&unit, "ns") ? 1 :
-					     NAN;
-		if (!isnan(value) && unit[strspn(unit, " ")] == ']')
-			return value;
-	}
-	return NAN;
-}
 
 /* Neither a restart of the JVM nor a missing part is time in which it allocated @bytes. */
 static void keep_time(struct gc_log *log, double ns, double bytes)
@@ -142,7 +62,7 @@ static void keep_sample(struct gc_log *log, const struct collection *collection)
 
 static double eden_used(const struct gc_parser *parser)
 {
-	return parser->eden.is_known ? parser->eden.before :
+	return parser->eden.is_known ? fmax(0, parser->eden.before - parser->eden_left) :
 				       fmax(0, parser->young.before - parser->young_left);
 }
 
@@ -155,7 +75,7 @@ static struct collection describe_young(const struct gc_log *log, const char *te
 		.id = parser->id,
 		.eden = eden_used(parser),
 		.survived = is_g1 ? parser->survivor.after : parser->young.after,
-		.promoted = strstr(text, "(Mixed)") ?
+		.promoted = strstr(text, "Mixed") ?
 				    NAN :
 				    fmax(0, parser->old.after - parser->old.before),
 		.survivor_capacity = parser->survivor.is_known ?
@@ -179,20 +99,28 @@ static void end_young(struct gc_log *log, const char *text, double ns, struct sp
 	struct gc_parser *parser = log->parser;
 	struct collection collection = describe_young(log, text);
 
+	/* Up to JDK 12, Serial's young pause lasts through the full one that it led to. */
+	if (parser->id == parser->full_id - 1 && log->collector == COLLECTOR_SERIAL) {
+		ns = fmax(0, ns - parser->full_ns);
+		parser->has_failed = true;
+	}
 	collection.pause_ns = ns;
-	collection.is_forced = strstr(text, "System.gc") || strstr(text, "Metadata") ||
-			       strstr(text, "Humongous") || strstr(text, "Periodic");
+	collection.is_forced = !strstr(text, "Allocation Failure") && !strstr(text, "G1 Evacuation") &&
+			       !strstr(text, "G1 Preventive") && !strstr(text, "GCLocker");
 	count_pause(collection.is_forced ? &log->forced_young : &log->young, ns);
+	log->unforced_eden += collection.is_forced ? 0 : collection.eden;
+	if (parser->has_failed || strstr(text, "Evacuation Failure"))
+		return;
 	if (!parser->old.is_known || !(parser->young.is_known || parser->survivor.is_known))
 		return;
 	if (!log->old_room)
 		log->old_room = fmax(0, parser->old.capacity - parser->old.before);
-	parser->heap_bytes = heap.capacity;
 	parser->freed_bytes += heap.before - heap.after;
 	parser->freed_regions += parser->eden.before + parser->survivor.before -
 				 parser->survivor.after + parser->old.before - parser->old.after +
 				 parser->humongous.before - parser->humongous.after;
-	log->survived += collection.survived;
+	log->survived += fmax(0, collection.aged_bytes);
+	parser->unaged_survived += isnan(collection.aged_bytes) ? collection.survived : 0;
 	log->promoted += fmax(0, collection.promoted);
 	keep_sample(log, &collection);
 }
@@ -204,6 +132,8 @@ static void end_full(struct gc_log *log, const char *text, double ns)
 			 !strstr(text, "G1 Evacuation") && !strstr(text, "G1 Compaction");
 
 	count_pause(is_forced ? &log->forced_full : &log->full, ns);
+	parser->full_id = parser->id;
+	parser->full_ns = ns;
 	if (!is_forced && parser->old.capacity)
 		log->old_room = fmax(0, parser->old.capacity - parser->old.after);
 }
@@ -226,9 +156,10 @@ static void read_pause(struct gc_log *log, const char *line, const char *text)
 	if (log->first_id == NONE)
 		log->first_id = parser->id;
 	/* Before JDK 11, G1 had other names for its young pauses. */
-	if (skip(&text, "Young") || skip(&text, "Initial Mark") || skip(&text, "Mixed")) {
+	at = text;
+	if (skip(&at, "Young") || skip(&at, "Initial Mark") || skip(&at, "Mixed")) {
 		end_young(log, text, ns, heap);
-	} else if (skip(&text, "Full")) {
+	} else if (skip(&at, "Full")) {
 		end_full(log, text, ns);
 	} else {
 		count_pause(&log->other, ns);
@@ -237,6 +168,7 @@ static void read_pause(struct gc_log *log, const char *line, const char *text)
 	keep_time(log, time_of(line, text),
 		  eden_used(parser) + fmax(0, parser->humongous.before - parser->humongous_left));
 	parser->young_left = parser->young.after;
+	parser->eden_left = parser->eden.after;
 	parser->humongous_left = parser->humongous.after;
 }
 
@@ -298,6 +230,8 @@ static void read_detail(struct gc_log *log, const char *line, const char *at)
 		parser->humongous = read_space(&at);
 	} else if (skip(&at, "Desired survivor size")) {
 		read_threshold(log, at);
+	} else if (skip(&at, "Promotion failed") || skip(&at, "To-space exhausted")) {
+		parser->has_failed = true;
 	} else if (skip(&at, "ParNew:") || skip(&at, "CMS:")) {
 		parser->foreign = "CMS";
 	} else if (skip(&at, "Garbage Collection (") || skip(&at, "Major Collection (")) {
@@ -318,45 +252,18 @@ static void read_header(struct gc_parser *parser, const char *line)
 	for (size_t i = 0; at && i < ARRAY_SIZE(foreign); i++)
 		if (!strncmp(at + strlen("Using "), foreign[i][0], strlen(foreign[i][0])))
 			parser->foreign = foreign[i][1];
-	at = strstr(line, "egion Size: ") ?: strstr(line, "egion size: ");
+	at = strstr(line, "Heap Region Size: ") ?: strstr(line, "Heap region size: ");
 	if (at && (at = strchr(at, ':') + 1))
 		parser->region_bytes = fmax(0, amount(&at));
 	parser->is_pre_unified |=
 		(strstr(line, "[GC") || strstr(line, "[Full GC")) && !strstr(line, "[GC(");
 }
 
-/* The program's own line may have ended with no newline, so it is the last that counts. */
-static const char *after_id(const char *line, int64_t *id)
-{
-	const char *text = NULL;
-
-	*id = NONE;
-	for (const char *at = line; (at = strstr(at, "GC("));) {
-		double value;
-
-		at += strlen("GC(");
-		value = number(&at);
-		if (value < 0x1p62 && skip(&at, ") ")) {
-			*id = (int64_t)value;
-			text = at;
-		}
-	}
-	return text;
-}
-
-int64_t gc_line_id(const char *line)
-{
-	int64_t id;
-
-	after_id(line, &id);
-	return id;
-}
-
 static struct gc_parser *parser_of(struct gc_log *log)
 {
 	if (!log->parser) {
 		log->parser = xcalloc(1, sizeof(*log->parser));
-		log->parser->id = log->first_id = NONE;
+		log->parser->id = log->parser->highest_id = log->first_id = NONE;
 		log->parser->last_ns = NAN;
 		log->stride = 1;
 	}
@@ -370,6 +277,19 @@ static bool starts_anew(const char *text)
 	       !strncmp(text, "Concurrent evacuation", strlen("Concurrent evacuation"));
 }
 
+/* G1 numbers a concurrent cycle before it logs it, so one id may be skipped for a while. */
+static void follow_ids(struct gc_log *log, int64_t id)
+{
+	struct gc_parser *parser = log->parser;
+	bool skips = parser->highest_id != NONE && id > parser->highest_id + 2;
+
+	if (id <= parser->highest_id && id >= parser->highest_id - MAX_ID_STEP)
+		return;
+	log->has_gaps |= skips;
+	parser->has_gap |= skips || id < parser->highest_id;
+	parser->highest_id = id;
+}
+
 void gc_log_line(struct gc_log *log, const char *line)
 {
 	struct gc_parser *parser = parser_of(log);
@@ -380,8 +300,9 @@ void gc_log_line(struct gc_log *log, const char *line)
 		read_header(parser, line);
 		return;
 	}
+	follow_ids(log, id);
 	if (id != parser->id && starts_anew(text)) {
-		parser->has_gap |= llabs(id - parser->id) > MAX_ID_STEP;
+		parser->has_failed = false;
 		parser->id = id;
 		parser->young = parser->eden = parser->survivor = parser->old = parser->humongous =
 			(struct space){ 0 };
@@ -394,7 +315,7 @@ void gc_log_line(struct gc_log *log, const char *line)
 /* A later part of a rotated log does not say how large a region is. */
 static void convert_regions(struct gc_log *log)
 {
-	const struct gc_parser *parser = log->parser;
+	struct gc_parser *parser = log->parser;
 	double bytes = parser->region_bytes ?:
 					      exp2(round(log2(fmax(
 						      MIB, ratio(parser->freed_bytes, parser->freed_regions)))));
@@ -402,8 +323,8 @@ static void convert_regions(struct gc_log *log)
 	log->allocated *= bytes;
 	log->timed_bytes *= bytes;
 	log->promoted *= bytes;
-	log->survived *= bytes;
-	log->old_room = parser->heap_bytes;
+	log->unforced_eden *= bytes;
+	parser->unaged_survived *= bytes;
 	for_each_row(collection, &log->sample) {
 		collection->eden *= bytes;
 		collection->survived *= bytes;
@@ -427,13 +348,14 @@ char *gc_log_finish(struct gc_log *log)
 		return xasprintf(
 			"too few collections: the log has %.0f of a full young generation, and %d are needed; log a longer run with -Xlog:gc*",
 			log->young.nr, MIN_YOUNG_COLLECTIONS);
-	if (parser->nr_detailed < MIN_YOUNG_COLLECTIONS || !log->allocated)
+	if (parser->nr_detailed < MIN_YOUNG_COLLECTIONS || !log->unforced_eden || !log->collector)
 		return xstrdup(
 			"the log does not give the sizes of the generations; use -Xlog:gc*, with the star");
 	if (!log->timed_bytes)
 		log->elapsed_ns = 0;
 	if (log->collector == COLLECTOR_G1)
 		convert_regions(log);
+	log->survived += parser->unaged_survived;
 	return NULL;
 }
 

@@ -195,7 +195,7 @@ static bool is_adaptive(const struct gc_log *log)
 /* G1's survivors take their regions from eden. */
 static double find_pace(const struct gc_log *log, struct survival survival, double growth)
 {
-	double eden = ratio(log->allocated, log->young.nr + log->forced_young.nr), crowding;
+	double eden = log->unforced_eden / log->young.nr, crowding;
 
 	if (log->collector != COLLECTOR_G1)
 		return growth;
@@ -211,6 +211,9 @@ static double count_full(const struct gc_log *log, double promotion_growth)
 
 	if (log->full.nr)
 		return round(log->full.nr * promotion_growth);
+	/* It frees old regions by marking, and has kept up so far. */
+	if (log->collector == COLLECTOR_G1)
+		return 0;
 	return fmax(0, floor(filled) - floor(ratio(log->promoted, log->old_room)));
 }
 
@@ -243,7 +246,7 @@ struct gc_prediction gc_predict(const struct gc_log *log, double extra_bytes)
 	struct range young_ns;
 
 	survival.lifetime = find_lifetime(log, survival.lasting);
-	pace = find_pace(log, survival, 1 + extra_bytes / log->allocated);
+	pace = find_pace(log, survival, 1 + extra_bytes / log->unforced_eden);
 	before = copying_at(log, survival, 1);
 	after = copying_at(log, survival, pace);
 	each = fixed + (1 - fixed) * (before.copied ? after.copied / before.copied : 1);

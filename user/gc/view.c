@@ -69,6 +69,8 @@ static void put_notes(const struct terminal *terminal, const struct gc_log *log,
 		put(terminal, YELLOW,
 		    "The log starts at GC(%lld): if it was rotated, give all its parts.\n",
 		    (long long)log->first_id);
+	if (log->has_gaps)
+		put(terminal, YELLOW, "Collections are missing from the middle of the log, and from these totals.\n");
 	if (!prediction)
 		put(terminal, DIM, "For a prediction, give --extra-bytes or --extra-rate.\n");
 	else if (prediction->is_adaptive)
@@ -143,6 +145,7 @@ void put_gc_json(const struct gc_log *log, const struct gc_prediction *predictio
 		seconds_if(true, log->other.ns), "run_seconds",
 		seconds_if(log->elapsed_ns, gc_run_ns(log)), "first_id", (json_int_t)log->first_id);
 
+	json_object_set_new(object, "has_gaps", json_boolean(log->has_gaps));
 	set_flow(object, log, "allocated", log->allocated);
 	set_flow(object, log, "survived", log->survived);
 	set_flow(object, log, "promoted", log->promoted);

@@ -121,12 +121,14 @@ void find_advice(struct findings *findings)
 	if (findings->verdict != VERDICT_SLOWED || !findings->causes.nr)
 		return;
 	advise_settings(findings, &settings);
-	if (settings.text)
+	if (settings.gain.mid >= least)
 		*add_row(&findings->advice) = settings;
 	advise_allocator(findings);
 	for_each_row(cause, &findings->causes)
 		if (cause->sites.nr && (cause == findings->causes.rows || cause->lost.mid >= least))
 			advise_change(findings, cause);
+	if (settings.text && settings.gain.mid < least)
+		*add_row(&findings->advice) = settings;
 }
 
 void advice_free(struct findings *findings)

@@ -8,8 +8,6 @@
 
 #include "model/timeline.h"
 
-/* The table has the square of this. No recorder makes as many intervals. */
-#define MAX_POINTS 1024
 /* As in finding phases: calls that take less of the time than this are as good as none. */
 #define NEGLIGIBLE_CALLS 1e-6
 /* Being a whole run apart weighs as much as a rate that is e times the other. */
@@ -23,8 +21,7 @@ struct point {
 
 struct track {
 	TABLE_OF(struct point);
-	size_t stride; /* intervals to a point */
-};
+	};
 
 static double own_ns(const struct moment *moment)
 {
@@ -35,7 +32,7 @@ static double own_ns(const struct moment *moment)
 /* Behaviour is the mean over the phase, which has no noise to warp the path. */
 static struct track track_of(const struct findings *findings)
 {
-	struct track track = { .stride = 1 + findings->moments.nr / MAX_POINTS };
+	struct track track = { 0 };
 	double calls = 0, time_ns = 0;
 
 	for_each_row(phase, &findings->phases) {
@@ -44,8 +41,7 @@ static struct track track_of(const struct findings *findings)
 		for (size_t id = phase->first; id < phase->end; id++) {
 			calls += findings->moments.rows[id].calls;
 			time_ns += own_ns(&findings->moments.rows[id]);
-			if (id % track.stride == 0)
-				push_row(&track, log(ratio(sum->calls, own_ns(sum)) + NEGLIGIBLE_CALLS),
+			push_row(&track, log(ratio(sum->calls, own_ns(sum)) + NEGLIGIBLE_CALLS),
 					 ratio(sum->busy_ns, sum->length_ns), calls, time_ns);
 		}
 	}
@@ -103,7 +99,6 @@ static uint8_t *find_steps(const struct track *from, const struct track *to)
 size_t *align_runs(const struct findings *from, const struct findings *to)
 {
 	struct track ours = track_of(from), theirs = track_of(to);
-	size_t *matches = xcalloc(ours.nr + 1, sizeof(*matches));
 	size_t *places = xcalloc(from->moments.nr + 1, sizeof(*places));
 	uint8_t *steps = find_steps(&ours, &theirs);
 
@@ -111,15 +106,12 @@ size_t *align_runs(const struct findings *from, const struct findings *to)
 	for (size_t i = ours.nr, j = theirs.nr; i && j;) {
 		enum step step = steps[(i - 1) * theirs.nr + j - 1];
 
-		matches[i - 1] = j - 1;
+		places[i - 1] = j - 1;
 		i -= step != STEP_TO;
 		j -= step != STEP_FROM;
 	}
-	for (size_t id = 0; id < from->moments.nr; id++)
-		places[id] = matches[id / ours.stride] * theirs.stride;
 	places[from->moments.nr] = to->moments.nr;
 	free(steps);
-	free(matches);
 	free(ours.rows);
 	free(theirs.rows);
 	return places;

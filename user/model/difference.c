@@ -129,15 +129,27 @@ static void compare_phases(struct difference *difference)
 	free(places);
 }
 
+/* Without the causes that @other could not measure, unless it counts them as slow calls. */
+static double comparable_loss(const struct findings *findings, const struct findings *other)
+{
+	double lost = findings->lost.mid;
+
+	if (!findings->has_estimate || findings->doubt == DOUBT_UNSEEN)
+		return NAN;
+	for_each_row(cause, &findings->causes)
+		if (cause->id >= CAUSE_REFAULTS && !find_cause(other, cause->id))
+			lost -= cause->lost.mid;
+	return fmax(0, lost);
+}
+
 struct difference compare_runs(const struct findings *before, const struct findings *after)
 {
 	struct difference difference = { .runs = { before, after } };
 
-	difference.total = whole_runs(&difference, before->has_estimate ? before->lost.mid : NAN,
-				      after->has_estimate ? after->lost.mid : NAN);
+	difference.total = whole_runs(&difference, comparable_loss(before, after), comparable_loss(after, before));
 	judge(&difference, &difference.total);
 	compare_causes(&difference);
-	if (before->has_estimate && after->has_estimate)
+	if (!isnan(growth_of(&difference.total)))
 		compare_phases(&difference);
 	return difference;
 }

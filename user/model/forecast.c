@@ -41,12 +41,12 @@ static struct habits habits_of(const struct findings *findings)
 	return (struct habits){ NULL, known->cached_up_to, known->fresh_from };
 }
 
-/* NAN unless one of @names, which end with NULL, was set. The first overrides the rest. */
+/* Of the first of @names that was set, or NAN. As in glibc, -1 is the largest of all. */
 static double first_setting(const char *settings, const char *const *names)
 {
 	for (; *names; names++)
 		if (setting_in(settings, *names))
-			return strtod(setting_in(settings, *names), NULL);
+			return (double)strtoull(setting_in(settings, *names), NULL, 0);
 	return NAN;
 }
 
@@ -74,6 +74,10 @@ static double fresh_from(const struct findings *findings, const struct habits *h
 
 	if (!strcmp(findings->allocator, "glibc"))
 		return glibc_fresh_from(settings, habits->fresh_from);
+	if (setting_in(settings, "dirty_decay_ms:0") || setting_in(settings, "MIMALLOC_PURGE_DELAY=0") ||
+	    setting_in(settings, "TCMALLOC_AGGRESSIVE_DECOMMIT=t") ||
+	    setting_in(settings, "TCMALLOC_AGGRESSIVE_DECOMMIT=1"))
+		return habits->cached_up_to + 1;
 	if (setting_in(settings, "dirty_decay_ms:-1") ||
 	    setting_in(settings, "MIMALLOC_PURGE_DELAY=-1") ||
 	    setting_in(settings, "MIMALLOC_RESERVE_OS_MEMORY="))

@@ -20,6 +20,18 @@ static const char *program_of(const struct findings *findings)
 	return profile->arguments.nr ? lbasename(profile->arguments.rows->text) : "";
 }
 
+/* What an interpreter was given to run; NULL if nothing looks like that. */
+static const char *script_of(const struct profile *profile)
+{
+	static const char *const suffixes[] = { ".py", ".jar", ".js", ".pl", ".rb", ".lua", ".php" };
+
+	for_each_row(argument, &profile->arguments)
+		for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+			if (!strcmp(strrchr(argument->text, '.') ?: "", suffixes[i]))
+				return lbasename(argument->text);
+	return NULL;
+}
+
 static bool same_command(const struct profile *first, const struct profile *second)
 {
 	if (first->arguments.nr != second->arguments.nr)
@@ -37,6 +49,10 @@ char *how_unrelated(const struct findings *first, const struct findings *second)
 	const char *ours = judged ? first->subject->name : program_of(first);
 	const char *theirs = judged ? second->subject->name : program_of(second);
 
+	if (script_of(first->profile) && script_of(second->profile)) {
+		ours = script_of(first->profile);
+		theirs = script_of(second->profile);
+	}
 	if (!strcmp(ours, theirs) || same_command(first->profile, second->profile))
 		return NULL;
 	return xasprintf("one is of %s, the other of %s", ours, theirs);
@@ -95,7 +111,7 @@ static void add_losses(struct merge *merge, const struct findings *findings)
 	merge->overhead_ns += findings->overhead * wall_ns;
 	merge->lost_ns = add_ranges(merge->lost_ns, scale_range(findings->lost, wall_ns));
 	for_each_row(cause, &findings->causes) {
-		merge->is_measured[cause->id] = true;
+		merge->measured_ns[cause->id] += wall_ns;
 		merge->causes_ns[cause->id] =
 			add_ranges(merge->causes_ns[cause->id], scale_range(cause->lost, wall_ns));
 	}
@@ -154,13 +170,17 @@ static void merge_causes(struct merge *merge, struct findings *findings)
 		causes[id] = merged_cause(merge, id);
 	findings->causes.nr = 0;
 	for (int id = 0; id < NR_CAUSES; id++)
-		if (merge->is_measured[id])
+		if (merge->measured_ns[id])
 			*add_row(&findings->causes) = causes[id];
 	sort_rows(&findings->causes, larger_causes_first);
 	for_each_row(gap, &findings->not_measured)
-		if (!merge->is_measured[gap->id])
+		if (!merge->measured_ns[gap->id])
 			findings->not_measured.rows[nr_gaps++] = *gap;
 	findings->not_measured.nr = nr_gaps;
+	for_each_row(cause, &findings->causes)
+		if (merge->measured_ns[cause->id] < (1 - MAX_UNSEEN_SHARE) * merge->judged_ns)
+			push_row(&findings->not_measured, cause->id,
+				 "only some of the runs could measure it, and its figure is theirs alone");
 
 	findings->stacks.nr = 0;
 	findings->stacks_in = &merge->store.profile;

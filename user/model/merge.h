@@ -31,7 +31,7 @@ struct merge {
 	TABLE_OF(struct run_finding) runs;
 	double judged_ns, unseen_ns, overhead_ns;
 	struct range lost_ns, causes_ns[NR_CAUSES];
-	bool is_measured[NR_CAUSES];
+	double measured_ns[NR_CAUSES];
 	int64_t allocations, frees;
 	struct stack_store store;
 	TABLE_OF(struct stack_finding) stacks;

@@ -19,8 +19,6 @@
 #define MIN_PHASE_INTERVALS 5
 /* What a cut saves if it parts two of the shortest phases by the smallest change. */
 #define CUT_PRICE (MIN_PHASE_INTERVALS / 2.0)
-/* The search takes the square of this. No recorder makes as many intervals. */
-#define MAX_CUT_PLACES 1024
 /* Every program starts and ends with something else. A phase worth a word lasts this long. */
 #define MIN_MENTIONED_NS (100.0 * NSEC_PER_MSEC)
 /* Of many phases, one may pass the verdict's line by luck. It will not pass this. */
@@ -101,14 +99,12 @@ static double explained(const struct features *sums, size_t first, size_t end)
 static size_t *partition(const struct features *features, size_t nr)
 {
 	struct features *sums = running_sums(features, nr);
-	size_t *starts = xcalloc(nr + 1, sizeof(*starts)), stride = 1 + nr / MAX_CUT_PLACES;
+	size_t *starts = xcalloc(nr + 1, sizeof(*starts));
 	double *best = xcalloc(nr + 1, sizeof(*best));
 
 	for (size_t end = 1; end <= nr; end++) {
 		best[end] = -INFINITY;
-		if (end % stride && end != nr)
-			continue;
-		for (size_t first = 0; first + MIN_PHASE_INTERVALS <= end; first += stride) {
+		for (size_t first = 0; first + MIN_PHASE_INTERVALS <= end; first++) {
 			double score = best[first] + explained(sums, first, end) - CUT_PRICE;
 
 			if (score > best[end]) {

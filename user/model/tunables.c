@@ -20,10 +20,14 @@ static const struct range HUGE_PAGES_WIN = { 0, 0.7, 1 };
 #define KEPT_GROWTH 0.25
 /* A heap whose frees are fewer than this share of its allocations has not aged. */
 #define AGED_FREES 0.25
+/* With this many bytes requested for each that is resident, most are never touched. */
+#define UNTOUCHED_FACTOR 2
+/* Fewer calls a second than this can share one lock. */
+#define RARE_CALLS 10000
 /* A cache this deep holds the bursts of most programs; a deeper one scatters their objects. */
 #define CACHE_DEPTH 1024
 
-#define GLIBC_MAX_MMAP_THRESHOLD (32 * MIB)
+#define GLIBC_MAX_MMAP_THRESHOLD (32 << 20)
 #define GLIBC_THREAD_HEAP_BYTES (64 * MIB)
 #define GLIBC_CACHED_BYTES 1024
 #define GLIBC_OLD_CACHE_DEPTH 127
@@ -47,14 +51,20 @@ static double heap_bytes(const struct findings *findings)
 		    or_zero(findings->subject->peak_resident_bytes));
 }
 
+/* The most that allocate at once. */
 static double nr_threads(const struct findings *findings)
 {
-	double nr = 0;
+	const struct profile *profile = findings->profile;
+	double most = 1, nr = 0;
 
-	for_each_row(thread, &findings->threads)
-		nr += thread->calls > 0 &&
-		      &findings->profile->processes.rows[thread->row->process] == findings->subject;
-	return fmax(1, nr);
+	for_each_row(slice, &profile->slices) {
+		if (slice > profile->slices.rows && slice->interval != slice[-1].interval)
+			nr = 0;
+		nr += slice->calls && profile->threads.rows[slice->thread].process ==
+					      findings->subject - profile->processes.rows;
+		most = fmax(most, nr);
+	}
+	return most;
 }
 
 /* The share of the time in calls that went on blocks of this range of sizes. */
@@ -83,8 +93,21 @@ static unsigned int largest_freed_class(const struct findings *findings, unsigne
 	return largest;
 }
 
+/* New pages are zero already, whereas a block that is kept has to be zeroed whole. */
+static bool zeroes_untouched_memory(const struct findings *findings)
+{
+	for_each_row(type, &findings->calls)
+		if (type->kind == CALL_CALLOC && type->size_class > size_class_of((uint64_t)MIB) &&
+		    type->count > 1)
+			return (double)findings->subject->peak_live_bytes >
+			       UNTOUCHED_FACTOR * or_zero(findings->subject->peak_resident_bytes);
+	return false;
+}
+
 static struct range release_gain(const struct findings *findings)
 {
+	if (zeroes_untouched_memory(findings))
+		return (struct range){ 0 };
 	return multiply_ranges(
 		add_ranges(loss_to(findings, CAUSE_REFAULTS), loss_to(findings, CAUSE_SYSCALLS)),
 		KEEPING_WINS);
@@ -156,6 +179,20 @@ static void plan_huge_pages(struct plan *plan, const char *option, const char *v
 		     "Put the heap in huge pages.");
 }
 
+/* A block that is too large for a thread's heap is mapped whatever the settings. */
+static bool needs_main_arena(const struct findings *findings)
+{
+	const struct profile *profile = findings->profile;
+
+	if ((double)findings->allocations > RARE_CALLS * findings->wall_ns / NSEC_PER_SEC)
+		return false;
+	for_each_row(calls, &profile->calls)
+		if (calls->size_class == SIZE_CLASS_HUGE && !call_frees(calls->kind) &&
+		    !is_main_thread(profile, &profile->threads.rows[calls->thread]))
+			return true;
+	return false;
+}
+
 /* Any one of these stops glibc from adapting the others, so they go together. */
 static void plan_glibc_thresholds(struct plan *plan)
 {
@@ -164,12 +201,13 @@ static void plan_glibc_thresholds(struct plan *plan)
 
 	if (release_gain(findings).mid < MIN_ADVISED_GAIN)
 		return;
-	if (largest == SIZE_CLASS_HUGE)
+	/* With its header, a block of the highest threshold's size is above it. */
+	if (largest >= size_class_of(GLIBC_MAX_MMAP_THRESHOLD))
 		plan_set(plan, "mmap_max", "0");
 	else
-		plan_raise(plan, "mmap_threshold",
-			   clamp(2 * (double)size_class_limit(largest), MIB,
-				 GLIBC_MAX_MMAP_THRESHOLD));
+		plan_raise(plan, "mmap_threshold", fmax(MIB, 2 * (double)size_class_limit(largest)));
+	if (needs_main_arena(findings))
+		plan_set(plan, "arena_max", "1");
 	plan_raise(plan, "trim_threshold", power_of_two_from(2 * heap_bytes(findings)));
 	/* A thread's heap is unmapped once it is empty, unless the padding is as large. */
 	plan_raise(plan, "top_pad",
@@ -235,7 +273,14 @@ static void plan_jemalloc_cache(struct plan *plan)
 	double largest = (double)size_class_limit(
 		largest_freed_class(plan->findings, size_class_of(JEMALLOC_MAX_CACHED_BYTES)));
 
-	if (small.mid + large.mid < MIN_ADVISED_GAIN || !version_from(plan->findings, "5.3"))
+	if (small.mid + large.mid < MIN_ADVISED_GAIN)
+		return;
+	if (setting_in(plan->findings->subject->settings, "tcache:false")) {
+		plan_set(plan, "tcache", "true");
+		explain_caching(plan, small, MIB);
+		return;
+	}
+	if (!version_from(plan->findings, "5.3"))
 		return;
 	if (largest > JEMALLOC_CACHED_BYTES)
 		plan_raise(plan, "tcache_max", largest);

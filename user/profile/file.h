@@ -7,6 +7,7 @@
 
 /* Well past what the recorder's own limits can fill. */
 #define PROFILE_MAX_MIB 256
+#define PROFILE_MAX_INTERVALS 2048
 /* How long a reader and the recorder wait for each other. */
 #define PROFILE_LOCK_WAIT_MS 5000
 

@@ -146,6 +146,8 @@ static char *check_order(const struct profile *profile)
 {
 	if (profile->run.nr != 1 || profile->calibration.nr != 1)
 		return xstrdup("no run has been recorded in it");
+	if (profile->intervals.nr > PROFILE_MAX_INTERVALS)
+		return xasprintf("damaged: it has more than %d intervals", PROFILE_MAX_INTERVALS);
 	for (size_t i = 1; i < profile->intervals.nr; i++)
 		if (profile->intervals.rows[i].end_ns < profile->intervals.rows[i - 1].end_ns)
 			return xstrdup("damaged: its intervals are out of order");

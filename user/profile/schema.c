@@ -89,6 +89,7 @@ static const struct column processes[] = {
 	{ FIELD(found_allocator), .optional = true },
 	{ FIELD(own_malloc), .limit = 2 },
 	{ FIELD(probed), .limit = 2 },
+	{ FIELD(heap_hidden), .optional = true, .limit = 2, .since = 2 },
 	{ FIELD(initial_resident_bytes) },
 	{ FIELD(peak_resident_bytes), .optional = true },
 	{ FIELD(peak_live_bytes) },

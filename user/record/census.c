@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Says what a process's resident memory holds, from the object map of a sample of its pages. */
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
@@ -153,6 +154,11 @@ static void take_census(struct tasks *tasks, struct process *process)
 	char path[32];
 	uint64_t probe;
 
+	if (!read_process(process->pid, &probe, process->image.code_start, sizeof(probe)) &&
+	    errno == EPERM) {
+		process_row(tasks, process)->heap_hidden = true;
+		return;
+	}
 	snprintf(path, sizeof(path), "/proc/%d/pagemap", process->pid);
 	census.pagemap = open(path, O_RDONLY | O_CLOEXEC);
 	if (census.pagemap < 0)
@@ -160,7 +166,7 @@ static void take_census(struct tasks *tasks, struct process *process)
 	count_leaves(&census);
 	close(census.pagemap);
 	procfs_read_memory(tasks, process);
-	/* If it has ended meanwhile, or may not be read, all of it looked empty. */
+	/* If it has ended meanwhile, all of it looked empty. */
 	if (read_process(process->pid, &probe, process->image.code_start, sizeof(probe)))
 		store(&census, process_row(tasks, process), process->resident_bytes);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads a running process's object map, trusting none of it. */
+#include <errno.h>
 #include <sys/uio.h>
 
 #include "record/heap.h"
@@ -20,8 +21,10 @@ bool read_process(pid_t pid, void *to, uint64_t from, size_t size)
 
 	if (allowed == NONE)
 		allowed = survives(try_reading);
-	if (!allowed)
+	if (!allowed) {
+		errno = EPERM;
 		return false;
+	}
 	return process_vm_readv(pid, &(struct iovec){ to, size }, 1,
 				&(struct iovec){ (void *)from, size }, 1, 0) == (ssize_t)size;
 }

@@ -134,14 +134,9 @@ static void add_sums(struct module_source *module, struct memperf_image_id id, u
 /* The thread may have ended since the last drain, or be too new for procfs to have shown it. */
 static int64_t thread_row_of(struct tasks *tasks, struct process *process, pid_t tid)
 {
-	const struct profile *profile = tasks->profile;
+	int64_t row = find_thread_row(tasks, process, tid);
 
-	if (!task_find(process, tid))
-		for (int64_t row = (int64_t)profile->threads.nr - 1; row >= 0; row--)
-			if (profile->threads.rows[row].tid == tid &&
-			    profile->threads.rows[row].process == process->row)
-				return row;
-	return task_get(tasks, process, tid)->row;
+	return row == NONE ? task_get(tasks, process, tid)->row : row;
 }
 
 /* The object may have been freed since its samples, and then keeps what they say of it. */

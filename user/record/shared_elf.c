@@ -19,7 +19,7 @@ static Elf *new_reference(Elf *elf)
 }
 
 /* elf_end() returns how many references are left. */
-static void drop_unused(void)
+void drop_unused_elfs(void)
 {
 	size_t nr = 0;
 
@@ -45,7 +45,6 @@ static Elf *share(int fd)
 		    shared->file.st_mtim.tv_nsec == file.st_mtim.tv_nsec)
 			return new_reference(shared->elf);
 
-	drop_unused();
 	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	if (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD)) {
 		elf_end(elf);

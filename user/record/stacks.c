@@ -24,7 +24,8 @@
 #define MAX_ALLOCATION_ROWS 8192
 
 struct context_site {
-	int32_t frame_plus_one; /* of the latest stack seen allocating */
+	int32_t frame_plus_one;	 /* of the latest stack that faulted, or the first, or the caller */
+	int32_t latest_plus_one; /* of the latest stack seen allocating */
 	int32_t thread;
 	double counted_pages;
 	uint64_t counted_calls;
@@ -148,12 +149,13 @@ int64_t stacks_context_frame(struct stacks *stacks, struct process *process, uns
 {
 	struct context_site *site = site_of(process, id);
 	struct memperf_context context = process->segment->contexts[id % MEMPERF_NR_CONTEXTS];
-	const struct task *task = task_find(process, (pid_t)context.tid) ?: process->tasks;
+	
+	if (!site->frame_plus_one && context.caller && process->tasks) {
+		int64_t thread = find_thread_row(stacks->tasks, process, (pid_t)context.tid);
 
-	if (!site->frame_plus_one && context.caller && task) {
 		site->frame_plus_one =
 			1 + (int32_t)get_frame(stacks, process, context.caller - 1, NONE);
-		site->thread = (int32_t)task->row;
+		site->thread = (int32_t)(thread == NONE ? process->tasks->row : thread);
 	}
 	return site->frame_plus_one - 1;
 }
@@ -191,12 +193,12 @@ static struct allocation_row *allocation_row(struct stacks *stacks, int64_t fram
 static void count_allocations(struct stacks *stacks, struct process *process, unsigned int context)
 {
 	struct context_totals totals = READ_ONCE(*totals_of(process->segment, context));
-	double mean_bytes = (double)totals.sized_bytes / (double)(totals.nr_sized_calls ?: 1);
+	double mean_bytes = totals.sized_bytes / (totals.nr_sized_calls ?: 1);
 	struct allocation_row *row;
 	struct context_site *site;
 	int64_t frame, nr_new;
 
-	if ((double)totals.nr_calls > MAX_TOTAL || mean_bytes > MAX_TOTAL ||
+	if ((double)totals.nr_calls > MAX_TOTAL || !(mean_bytes >= 0 && mean_bytes <= MAX_TOTAL) ||
 	    (totals.nr_calls < MIN_LISTED_CALLS &&
 	     (double)totals.nr_calls * mean_bytes < MIN_LISTED_BYTES))
 		return;
@@ -205,7 +207,8 @@ static void count_allocations(struct stacks *stacks, struct process *process, un
 		return;
 	nr_new = (int64_t)(totals.nr_calls - site->counted_calls);
 	site->counted_calls = totals.nr_calls;
-	frame = stacks_context_frame(stacks, process, context);
+	frame = site->latest_plus_one ? site->latest_plus_one - 1 :
+					stacks_context_frame(stacks, process, context);
 	row = allocation_row(stacks, frame, site->thread,
 			     process->segment->contexts[context].size_class % NR_SIZE_CLASSES);
 	if (!row)
@@ -234,6 +237,7 @@ static void take_sample(struct stacks *stacks, struct process *process,
 	struct stack_copy stack = { sample->ip, sample->sp, sample->bp, sample->stack,
 				    size < SAMPLE_STACK_BYTES ? size : SAMPLE_STACK_BYTES };
 	const struct task *task = task_find(process, (pid_t)sample->tid) ?: process->tasks;
+	struct context_site *site;
 	uint64_t pcs[MAX_FRAMES];
 	int64_t frame;
 
@@ -244,12 +248,14 @@ static void take_sample(struct stacks *stacks, struct process *process,
 		add_weight(stacks, frame, task->row, SAMPLE_CALL, (double)stacks_period_ns(stacks));
 		stacks->nr_call_stacks++;
 	}
-	/* One wrapper may serve many stacks: each gets the pages counted while it is the latest. */
-	if (sample->from_probe || (!call_frees(call_type_kind(state_type(call))) &&
-				   !site_of(process, state_context(call))->frame_plus_one)) {
-		site_of(process, state_context(call))->frame_plus_one = (int32_t)frame + 1;
-		site_of(process, state_context(call))->thread = (int32_t)task->row;
-	}
+	if (call_frees(call_type_kind(state_type(call))) && !sample->from_probe)
+		return;
+	/* One wrapper may serve many stacks: each gets what is counted while it is the latest. */
+	site = site_of(process, state_context(call));
+	if (sample->from_probe || !site->latest_plus_one)
+		site->frame_plus_one = (int32_t)frame + 1;
+	site->latest_plus_one = (int32_t)frame + 1;
+	site->thread = (int32_t)task->row;
 }
 
 void stacks_collect(struct stacks *stacks, struct process *process)

@@ -164,3 +164,16 @@ struct call_row *task_call_row(struct tasks *tasks, const struct task *task, uns
 					     .remote = call_frees(kind) && type & CALL_REMOTE);
 	return &tasks->profile->calls.rows[*row - 1];
 }
+
+int64_t find_thread_row(const struct tasks *tasks, struct process *process, pid_t tid)
+{
+	const struct task *task = task_find(process, tid);
+	const struct thread_row *rows = tasks->profile->threads.rows;
+	int64_t row = (int64_t)tasks->profile->threads.nr - 1;
+
+	if (task)
+		return task->row;
+	while (row != NONE && (rows[row].tid != tid || rows[row].process != process->row))
+		row--;
+	return row;
+}

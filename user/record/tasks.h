@@ -111,6 +111,8 @@ void process_note_peak(struct tasks *tasks, struct process *process, int64_t res
 
 struct task *task_get(struct tasks *tasks, struct process *process, pid_t tid);
 struct task *task_find(const struct process *process, pid_t tid);
+/* Also of a thread that has ended. NONE if it has no row of its own. */
+int64_t find_thread_row(const struct tasks *tasks, struct process *process, pid_t tid);
 void task_remove(struct task *task);
 void task_count(struct tasks *tasks, struct task *task, const struct task_counters *totals);
 struct call_row *task_call_row(struct tasks *tasks, const struct task *task, unsigned int type);

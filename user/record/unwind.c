@@ -133,6 +133,7 @@ static void read_map(struct unwinder *unwinder)
 		return;
 	}
 	dwfl_end(unwinder->dwfl);
+	drop_unused_elfs();
 	unwinder->dwfl = dwfl;
 	unwinder->code_hash = hash;
 }
@@ -172,8 +173,10 @@ void unwinder_freeze(struct unwinder *unwinder)
 
 void unwinder_free(struct unwinder *unwinder)
 {
-	if (unwinder)
-		dwfl_end(unwinder->dwfl);
+	if (!unwinder)
+		return;
+	dwfl_end(unwinder->dwfl);
+	drop_unused_elfs();
 	free(unwinder);
 }
 

@@ -155,8 +155,6 @@ char *trace_open(struct trace *trace, const struct findings *findings, const cha
 			moment_add_slice(&moments[profile->slices.rows[id].interval], findings, id);
 	if (!error && !trace->edges[trace->nr_steps])
 		error = xstrdup("it has no timeline: the run had only just begun");
-	if (!error && trace->nr_steps > MAX_STEPS)
-		error = xasprintf("it has more than %d intervals, which no profile has", MAX_STEPS);
 	if (!error)
 		add_metrics(trace, moments);
 	free(is_marked);

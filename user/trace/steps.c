@@ -31,31 +31,42 @@ static struct integral integrate(const struct trace *trace, const struct series 
 	return sums;
 }
 
-static void add_up_to(const struct integral *sums, double time, double sign, double *area,
-		      double *length)
+static size_t step_at(const struct trace *trace, double time)
 {
-	const double *edges = sums->trace->edges;
-	size_t low = 0, high = sums->trace->nr_steps - 1;
-	double part;
+	size_t low = 0, high = trace->nr_steps - 1;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (edges[middle + 1] < time)
+		if (trace->edges[middle + 1] <= time)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	part = isfinite(sums->values[low]) ? clamp(time, edges[low], edges[low + 1]) - edges[low] :
-					     0;
-	*area += sign * (sums->areas[low] + (part ? sums->values[low] * part : 0));
-	*length += sign * (sums->lengths[low] + part);
+	return low;
+}
+
+static void add_up_to(const struct integral *sums, double time, double sign, double *area,
+		      double *length)
+{
+	const double *edges = sums->trace->edges;
+	size_t step = step_at(sums->trace, time);
+	double part = isfinite(sums->values[step]) ?
+			      clamp(time, edges[step], edges[step + 1]) - edges[step] :
+			      0;
+
+	*area += sign * (sums->areas[step] + (part ? sums->values[step] * part : 0));
+	*length += sign * (sums->lengths[step] + part);
 }
 
 static double mean_of(const struct integral *sums, double from, double to)
 {
+	size_t step = step_at(sums->trace, from);
 	double area = 0, length = 0;
 
+	/* Exactly, so that equal values stay equal. */
+	if (to <= sums->trace->edges[step + 1])
+		return sums->values[step];
 	add_up_to(sums, to, 1, &area, &length);
 	add_up_to(sums, from, -1, &area, &length);
 	return length > SLIVER * (to - from) ? area / length : NAN;

@@ -9,8 +9,6 @@
 /* A variant that takes this many times the recorded run, and this much more, has hung. */
 #define HUNG_FACTOR 10
 #define HUNG_EXTRA_NS (5.0 * NSEC_PER_SEC)
-/* What these do not settle, more would not. */
-#define MAX_ROUNDS 200
 
 #define BAR "##############################"
 #define BAR_COLUMNS ((int)sizeof(BAR) - 1)
@@ -89,7 +87,7 @@ void run_rounds(struct trial *trial, double first_ns)
 	trial->ending = ENDED_BY_BUDGET;
 	/* One round is run whatever the budget. */
 	while (!trial->nr_rounds ||
-	       (spent_ns(trial) + round_ns <= trial->budget_ns && trial->nr_rounds < MAX_ROUNDS)) {
+	       spent_ns(trial) + round_ns <= trial->budget_ns) {
 		double before_ns = spent_ns(trial);
 
 		if (!run_round(trial, HUNG_FACTOR * first_ns + HUNG_EXTRA_NS)) {

@@ -21,11 +21,11 @@
 static sigset_t awaited, original_mask;
 static off_t input_start = -1; /* negative: the input cannot be read twice */
 
-void prepare_runs(void)
+bool prepare_runs(void)
 {
 	static const int enders[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
 	struct sigaction action;
-	struct stat input;
+	struct stat input = { 0 };
 
 	if (!fstat(STDIN_FILENO, &input) && S_ISREG(input.st_mode))
 		input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
@@ -36,15 +36,15 @@ void prepare_runs(void)
 		if (!sigaction(enders[i], NULL, &action) && action.sa_handler != SIG_IGN)
 			sigaddset(&awaited, enders[i]);
 	sigprocmask(SIG_BLOCK, &awaited, &original_mask);
+	return !S_ISFIFO(input.st_mode);
 }
 
 static _Noreturn void become(char *const *argv, const struct variant *variant, int errors)
 {
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
-	/* A group of its own, so that all of a run that hangs can be stopped, and nothing else. */
-	setpgid(0, 0);
-	signal(SIGTTOU, SIG_IGN);
+	/* All of a run that hangs can then be stopped, and it cannot wait for our terminal. */
+	setsid();
 	sigprocmask(SIG_SETMASK, &original_mask, NULL);
 	if (input_start < 0 || lseek(STDIN_FILENO, input_start, SEEK_SET) < 0)
 		dup2(null, STDIN_FILENO);
@@ -95,7 +95,6 @@ struct run run_once(char *const *argv, const struct variant *variant, int errors
 		become(argv, variant, errors);
 	if (pid < 0)
 		return (struct run){ .failure = xasprintf("could not start: %s", strerror(errno)) };
-	setpgid(pid, pid);
 	stopped = await(pid, start_ns + limit_ns);
 	run.ns = (double)monotonic_ns() - start_ns;
 	if (stopped) {

@@ -3,8 +3,6 @@
 #include "model/arithmetic.h"
 #include "verify/verify.h"
 
-/* With fewer, an interval rests on too little to be looked at after every round. */
-#define MIN_SETTLING_ROUNDS 5
 /* A difference this small is none, for anyone choosing an allocator. */
 #define NEGLIGIBLE 0.03
 /* Stopping at the first clear result flatters it, so that needs this many half-widths. */

@@ -41,8 +41,11 @@ struct run {
 	bool was_interrupted;
 };
 
-/* From here on, a signal that would end us ends the current run instead. */
-void prepare_runs(void);
+/*
+ * From here on, a signal that would end us ends the current run instead.
+ * Returns false if our input is a pipe, which the runs will not get.
+ */
+bool prepare_runs(void);
 /* Its output is discarded, and its errors go to @errors, or are too if that is negative. */
 struct run run_once(char *const *argv, const struct variant *variant, int errors, double limit_ns);
 
@@ -52,6 +55,9 @@ void list_variants(const struct findings *findings, struct trial *trial);
 void trial_free(struct trial *trial);
 
 /* statistics.c */
+/* With fewer, an interval rests on too little to be looked at after every round. */
+#define MIN_SETTLING_ROUNDS 5
+
 enum standing {
 	VARIANT_FAILED,
 	VARIANT_UNCLEAR,

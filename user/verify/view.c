@@ -60,7 +60,12 @@ static void put_winner(const struct terminal *terminal, const struct trial *tria
 	const struct variant *winner = winner_of(trial);
 
 	put(terminal, PLAIN, "\n");
-	if (!winner) {
+	if (!winner && trial->nr_rounds < MIN_SETTLING_ROUNDS) {
+		put(terminal, BOLD, "Too few rounds to tell: %d take about --budget %.0f.\n",
+		    MIN_SETTLING_ROUNDS,
+		    ceil(measure(trial, trial->variants.rows).ns / NSEC_PER_SEC *
+			 (double)(1 + MIN_SETTLING_ROUNDS * trial->variants.nr)));
+	} else if (!winner) {
 		put(terminal, BOLD, "Nothing was clearly faster than the command as it is.\n");
 	} else {
 		struct range gain = measure(trial, winner).gain;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -85,6 +86,8 @@ int main(int argc, char **argv)
 			refault();
 		else if (!strcmp(kind, "parallel"))
 			compute_twice();
+		else if (!strcmp(kind, "hide"))
+			prctl(PR_SET_DUMPABLE, 0);
 		else if (!strcmp(kind, "sleep"))
 			usleep(ms * 1000);
 		else
