@@ -47,7 +47,7 @@ static void disturb(struct segment *segment)
 {
 	scribble(segment, offsetof(struct segment, slot_use) + 64, 4);
 	scribble(segment->contexts, 512 * sizeof(*segment->contexts), 2);
-	scribble(segment->refaulted_pages, 512 * sizeof(*segment->refaulted_pages), 4);
+	scribble(segment->totals, 256 * sizeof(*segment->totals), 4);
 	scribble(segment->slots, NR_USED_SLOTS * sizeof(*segment->slots), 4);
 	if (one_in(2))
 		segment->pid = getpid();
