@@ -75,6 +75,7 @@ def test_the_same_program_is_fine_under_an_allocator_that_keeps_its_memory(judge
     ("sparse_sessions", "glibc", {"cache_locality", "tlb"}, "open_session", "main"),
     ("page_headers", "tcmalloc", {"cache_conflict"}, None, None),
     ("matrix_columns", "jemalloc", {"cache_conflict"}, "main", "sum_columns"),
+    ("matrix_product", "tcmalloc", {"cache_conflict"}, "new_matrix", "product_row"),
 ])
 def test_slow_accesses_name_the_allocation_and_the_code_that_stalls(judged, name, allocator,
                                                                     expected, function, stalls_in):

@@ -89,6 +89,16 @@ TEST(an_overwritten_base_is_lost)
 	assert_int_equal(DECODE("\x8b\x00"), DECODED_ADDRESS_LOST);
 }
 
+TEST(a_load_over_its_own_base_says_how_to_find_that_again)
+{
+	/* mov (%r8,%rcx,8),%rax; mov 8(%rax,%rdx,1),%rax */
+	DECODE("\x49\x8b\x04\xc8\x48\x8b\x44\x10\x08");
+	assert_int_equal(found.source, 0x9000 + 3 * 8);
+	assert_int_equal(found.lost.offset, 0x5000 + 8);
+	assert_int_equal(found.lost.value, 0x1000);
+	assert_int_equal(found.lost.width, 8);
+}
+
 TEST(a_comparison_is_found_past_its_branch)
 {
 	/* cmp %rax,(%rdx); jne . */
@@ -146,6 +156,7 @@ int main(void)
 		cmocka_unit_test(a_walk_that_keeps_the_parent_gives_the_exact_address),
 		cmocka_unit_test(an_overwritten_index_gives_the_array),
 		cmocka_unit_test(an_overwritten_base_is_lost),
+		cmocka_unit_test(a_load_over_its_own_base_says_how_to_find_that_again),
 		cmocka_unit_test(a_comparison_is_found_past_its_branch),
 		cmocka_unit_test(the_slot_that_a_pointer_came_from),
 		cmocka_unit_test(what_is_no_access_to_the_heap),

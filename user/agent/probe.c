@@ -91,10 +91,16 @@ static size_t nr_windows(const struct object *object)
 	return (nr_pages(object) - 1) / PROBE_WINDOW_PAGES + 1;
 }
 
+/* Of equal size, as one stands for all. */
+static size_t window_pages(const struct object *object)
+{
+	return nr_pages(object) ? (nr_pages(object) - 1) / nr_windows(object) + 1 : 0;
+}
+
 /* How many of the block's pages in one window are not resident; -1 if that cannot be told. */
 static long count_absent(struct thread *thread, const struct object *object, size_t window)
 {
-	size_t skipped = window * PROBE_WINDOW_PAGES;
+	size_t skipped = window * window_pages(object);
 	uintptr_t start = (first_page(object) + skipped) * PAGE_BYTES;
 	int saved_errno = errno;
 	long nr_absent = 0;
@@ -103,8 +109,8 @@ static long count_absent(struct thread *thread, const struct object *object, siz
 	if (nr_pages(object) <= skipped)
 		return 0;
 	nr = nr_pages(object) - skipped;
-	if (nr > PROBE_WINDOW_PAGES)
-		nr = PROBE_WINDOW_PAGES;
+	if (nr > window_pages(object))
+		nr = window_pages(object);
 	if (mincore((void *)start, nr * PAGE_BYTES, thread->residency)) {
 		errno = saved_errno;
 		return -1;

@@ -95,7 +95,8 @@ static void add_access(struct stacks *stacks, const struct task *task,
 	row.locked = access->locked;
 	row.read_bytes = access->reads ? line_mask(access->address, access->width) : 0;
 	row.written_bytes = access->writes ? line_mask(access->address, access->width) : 0;
-	if (memperf_object_lookup(&map, access->address, &object)) {
+	if (memperf_object_recall(&map, access->address, &object) ||
+	    memperf_object_lookup(&map, access->address, &object)) {
 		access_set_object(stacks, task->process, &row, object.start, object.size,
 				  object.context);
 		if (!row.in_allocator && object.size <= MEMPERF_SMALL_MAX)
@@ -109,11 +110,25 @@ static void add_access(struct stacks *stacks, const struct task *task,
 		thin_out(stacks);
 }
 
+/* The pointer may still be where it came from. It is the same one if it leads to the same value. */
+static bool recover_address(pid_t pid, struct decoded_access *access)
+{
+	uint64_t pointer, value = 0;
+
+	if (!read_process(pid, &pointer, access->source, sizeof(pointer)) ||
+	    !read_process(pid, &value, pointer + access->lost.offset, access->lost.width) ||
+	    value != access->lost.value)
+		return false;
+	access->address = pointer + access->lost.offset;
+	access->width = access->lost.width;
+	return true;
+}
+
 void accesses_add(struct stacks *stacks, const struct task *task, const struct timer_sample *sample,
 		  const struct code_window *code, bool in_allocator, double ns)
 {
 	long stride = 1L << stacks->nr_access_thinnings;
-	struct decoded_access access;
+	struct decoded_access access = { 0 };
 	enum decoding decoding;
 	struct access_row row;
 
@@ -121,6 +136,8 @@ void accesses_add(struct stacks *stacks, const struct task *task, const struct t
 		return;
 	ns *= (double)stride;
 	decoding = decode_last_access(code, sample->registers, &access);
+	if (access.lost.width && recover_address(sample->pid, &access))
+		decoding = DECODED_ACCESS;
 	if (decoding == DECODED_NO_ACCESS ||
 	    (decoding == DECODED_ACCESS &&
 	     access.address - sample->stack.sp + PAGE_BYTES < STACK_REACH_BYTES))

@@ -65,6 +65,12 @@ static enum decoding approximate(const struct instruction *instruction,
 	bool loads_pointer =
 		instruction->head.mnemonic == ZYDIS_MNEMONIC_MOV && operand->size == 64;
 
+	if (instruction->head.mnemonic == ZYDIS_MNEMONIC_MOV && access->source &&
+	    !overwrites(instruction, operand->mem.index)) {
+		access->lost.value = value_of(registers, operand->mem.base);
+		access->lost.offset = access->address - access->lost.value;
+		access->lost.width = access->width;
+	}
 	access->width = 0;
 	if (overwrites(instruction, operand->mem.base) && !loads_pointer)
 		return DECODED_ADDRESS_LOST;

@@ -34,6 +34,12 @@ struct decoded_access {
 	bool reads, writes;
 	bool locked;
 	uint64_t source; /* where the instructions before it loaded its pointer from; 0: not seen */
+
+	/* A load that overwrote that pointer had read @value from this far past it. */
+	struct {
+		uint64_t offset, value;
+		unsigned int width; /* 0: it is no such load */
+	} lost;
 };
 
 /* An interrupt waits for the oldest instruction, so a sample names the one after a stall. */

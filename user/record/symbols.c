@@ -8,6 +8,7 @@
 #include "record/build_id.h"
 #include "record/clock.h"
 #include "profile/index.h"
+#include "record/symbol_table.h"
 #include "record/symbols.h"
 
 /* The heaviest locations come first; those that time does not reach stay module+offset. */
@@ -23,6 +24,7 @@
 struct module_file {
 	Dwfl *dwfl;
 	Dwfl_Module *module; /* NULL if the file is missing or has changed */
+	struct symbol_table symbols;
 };
 
 /* The search for the functions that are active at one address. */
@@ -82,15 +84,9 @@ static void add_symbol(struct profile *profile, int64_t location, const char *na
 		 file && line && line < INT32_MAX ? (int64_t)line : NONE);
 }
 
-static const char *symbol_name(Dwfl_Module *module, Dwarf_Addr address)
+static const char *symbol_name(struct module_file *file, Dwarf_Addr address)
 {
-	GElf_Off offset;
-	GElf_Sym symbol;
-	const char *name =
-		dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
-
-	/* In a stripped file, the nearest name is often another function's. */
-	return name && offset < symbol.st_size ? name : NULL;
+	return symbol_at(&file->symbols, file->module, address);
 }
 
 static const char *function_name(Dwarf_Die *die)
@@ -168,12 +164,13 @@ static bool add_scopes(struct search *search, Dwarf_Die *parent, int depth, bool
 }
 
 /* Adds a row for each function that is active at @address. Returns whether there was one. */
-static bool add_from_dwarf(struct profile *profile, int64_t location, Dwfl_Module *module,
+static bool add_from_dwarf(struct profile *profile, int64_t location, struct module_file *file,
 			   Dwarf_Addr address)
 {
 	size_t nr_before = profile->symbols.nr;
 	Dwarf_Addr bias;
-	struct search search = { profile, location, .unit = find_unit(module, address, &bias) };
+	struct search search = { profile, location,
+				 .unit = find_unit(file->module, address, &bias) };
 	Dwarf_Line *source;
 	int line = 0;
 
@@ -187,8 +184,7 @@ static bool add_from_dwarf(struct profile *profile, int64_t location, Dwfl_Modul
 
 	add_scopes(&search, search.unit, 0, false);
 	if (profile->symbols.nr == nr_before && search.file)
-		add_symbol(profile, location, symbol_name(module, address), search.file,
-			   search.line);
+		add_symbol(profile, location, symbol_name(file, address), search.file, search.line);
 	return profile->symbols.nr > nr_before;
 }
 
@@ -196,18 +192,18 @@ static void resolve(struct profile *profile, int64_t id, struct module_file *fil
 {
 	const struct location_row *location = &profile->locations.rows[id];
 	const struct binary_row *row;
-	Dwfl_Module *module;
+	struct module_file *file;
 	const char *name;
 
 	if (location->binary == NONE)
 		return;
 	row = &profile->binaries.rows[location->binary];
-	module = open_module(&files[location->binary], row);
+	file = &files[location->binary];
 	/* Unpacking libc's debug information takes long, and reports blame its callers. */
-	if (!module || (!is_runtime_library(row->path) &&
-			add_from_dwarf(profile, id, module, location->address)))
+	if (!open_module(file, row) || (!is_runtime_library(row->path) &&
+					add_from_dwarf(profile, id, file, location->address)))
 		return;
-	name = symbol_name(module, location->address);
+	name = symbol_name(file, location->address);
 	if (name)
 		add_symbol(profile, id, name, NULL, 0);
 }
@@ -271,10 +267,10 @@ static void name_global(struct profile *profile, struct access_row *access,
 {
 	int64_t binary =
 		profile->locations.rows[profile->frames.rows[access->code].location].binary;
-	Dwfl_Module *module = open_module(&files[binary], &profile->binaries.rows[binary]);
 
-	if (module)
-		access->global = readable_name(profile, symbol_name(module, access->file_address));
+	if (open_module(&files[binary], &profile->binaries.rows[binary]))
+		access->global =
+			readable_name(profile, symbol_name(&files[binary], access->file_address));
 }
 
 /* Names are shown for contended lines only, and a hot address is met early. */
@@ -308,8 +304,10 @@ void symbols_resolve(struct profile *profile)
 			resolve(profile, ranks[i].location, files);
 	name_globals(profile, profile->accesses.rows, profile->accesses.nr, files);
 	name_globals(profile, profile->lines.rows, profile->lines.nr, files);
-	for (size_t i = 0; i < profile->binaries.nr; i++)
+	for (size_t i = 0; i < profile->binaries.nr; i++) {
+		free(files[i].symbols.rows);
 		dwfl_end(files[i].dwfl);
+	}
 	free(files);
 	free(ranks);
 }
