@@ -68,7 +68,8 @@ def measure(scratch: Path) -> list[bool]:
     seconds, megabytes = stream(scratch / "0.log")
     print(f"\na log of 1 GB takes {seconds:.0f} s and {megabytes:.0f} MB")
     return [
-        figures.figure("collections, worst", f"{max(counts):.1%}", "within 5%", max(counts) <= 0.05),
+        figures.figure("collections, worst", f"{max(counts):.1%}", "within 5%",
+                       max(counts) <= 0.05),
         figures.figure("pause time, worst", f"{max(times):.0%}", "within 25%", max(times) <= 0.25),
     ]
 

@@ -14,15 +14,19 @@ import sys
 import tempfile
 from pathlib import Path
 
+import figures
 import profiles
 from runner import BASE_ENV, RunFailed, environment, generate_inputs, time_run
-from suite import REAL_PROGRAMS, ROOT, SUITE, WORKLOADS, Entry
+from suite import PROGRAMS, REAL_PROGRAMS, ROOT, SUITE, WORKLOADS, Entry
 
 # These call the allocator tens of millions of times a second.
 MICROBENCHMARKS = ("small_churn", "cxx_strings", "medium_churn")
-ROW = "{:16} {:>9} {:>10} {:>8} {:>12} {:>12}"
+ROW = "{:16} {:>9} {:>9} {:>10} {:>8} {:>12} {:>12}"
+# "running" is the program alone under memperf, without start-up and the report.
+COLUMNS = ("memperf", "running", "heaptrack", "perf")
 FIGURE_ROW = "{:52} {:>9}  at most {:<6} {}"
 MIB = 1 << 20
+HUGE_PROGRAM_BYTES = 10**8
 
 
 class Tools:
@@ -40,16 +44,17 @@ class Tools:
     def time_ratios(self, entry: Entry, rounds: int) -> dict[str, float]:
         """Medians over the rounds. A tool that fails, as perf may without privilege, is absent."""
         env = environment(entry, "glibc") | self.env
-        seconds: dict[str, list[float]] = {tool: [] for tool in self.wrappers}
+        seconds: dict[str, list[float]] = {tool: [] for tool in ("plain", *COLUMNS)}
         for number in range(rounds):
             # heaptrack is slow enough that one round shows it.
-            tools = [tool for tool in seconds if tool != "heaptrack" or not number]
+            tools = [tool for tool in self.wrappers if tool != "heaptrack" or not number]
             for tool in random.sample(tools, len(tools)):
                 try:
                     seconds[tool].append(time_run((*self.wrappers[tool], *entry.argv), env))
                 except RunFailed:
                     if tool in ("plain", "memperf"):
                         raise
+            seconds["running"].append(figures.ask("report", self.profile)["wall_seconds"])
         return {tool: statistics.median(a / b for a, b in zip(times, seconds["plain"]))
                 for tool, times in seconds.items() if times}
 
@@ -79,6 +84,37 @@ class Tools:
         (short, few), (long, many) = added_and_pairs("0.02"), added_and_pairs("0.06")
         return (long - short) / (many - few)
 
+    def crowding(self) -> float:
+        """The CPU time that the agent adds to a call among 200 threads, over that among 2."""
+        program = figures.build(f"{PROGRAMS}/crowd.c", self.scratch)
+
+        def added(threads: str) -> float:
+            profiled, plain = (float(self.stderr_of(*self.wrappers[tool], "/usr/bin/time", "-f",
+                                                    "%U", program, threads, "50000000"))
+                               for tool in ("memperf", "plain"))
+            return profiled - plain
+
+        return statistics.median(added("200") / added("2") for _ in range(5))
+
+    def seconds_to_report(self) -> float:
+        """After a program of 100 MB, all of whose functions allocate: one file, linked often."""
+        unit, main, program = (str(self.scratch / name) for name in ("unit.c", "main.c", "huge"))
+        Path(main).write_text("int main(void) { return 0; }")
+        Path(unit).write_text("\n".join([
+            "#include <stdlib.h>",
+            *(f"static void f{n}(void) {{ for (int i = 0; i < 50; i++) free(malloc({n})); }}"
+              for n in range(2000)),
+            "__attribute__((constructor)) static void all(void) {",
+            *(f"f{n}();" for n in range(2000)), "}"]))
+        self.stderr_of("gcc", "-g", "-fno-builtin", "-c", "-o", f"{unit}.o", unit)
+        # Relocations are half of an object file.
+        copies = 3 * HUGE_PROGRAM_BYTES // Path(f"{unit}.o").stat().st_size
+        self.stderr_of("gcc", "-o", program, main, *[f"{unit}.o"] * copies)
+        if Path(program).stat().st_size < HUGE_PROGRAM_BYTES:
+            raise RunFailed("the generated program is under 100 MB")
+        seconds = time_run((profiles.MEMPERF_RUN, "-o", str(self.profile), program), self.env)
+        return seconds - figures.ask("report", self.profile)["wall_seconds"]
+
     def empty_run_ms(self) -> float:
         return 1000 * statistics.median(time_run((*self.wrappers["memperf"], "true"), self.env)
                                         for _ in range(11))
@@ -95,16 +131,16 @@ def measure(tools: Tools, rounds: int) -> list[tuple[str, float, float]]:
     entries = REAL_PROGRAMS + [entry for entry in SUITE if entry.name in MICROBENCHMARKS]
     ratios: dict[str, dict[str, float]] = {}
     memory = []
-    print(ROW.format("", "memperf", "heaptrack", "perf", "peak, plain", "and memperf"))
+    print(ROW.format("", *COLUMNS, "peak, plain", "and memperf"))
     for entry in entries:
         generate_inputs(entry)
         ratio = ratios[entry.name] = tools.time_ratios(entry, rounds)
         plain, profiled = (tools.peak_bytes(entry, tool) / MIB for tool in ("plain", "memperf"))
         memory.append((profiled - 8) / plain)
         print(ROW.format(entry.name, *(f"{ratio[tool]:.2f}x" if tool in ratio else "failed"
-                                       for tool in ("memperf", "heaptrack", "perf")),
+                                       for tool in COLUMNS),
                          f"{plain:.0f} MiB", f"{profiled:.0f} MiB"), flush=True)
-    means = {tool: statistics.geometric_mean(found) for tool in tools.wrappers
+    means = {tool: statistics.geometric_mean(found) for tool in COLUMNS
              if (found := [ratios[entry.name][tool] for entry in REAL_PROGRAMS
                            if tool in ratios[entry.name]])}
     print("real programs: " + ", ".join(f"{tool} {mean:.2f}x" for tool, mean in means.items()))
@@ -115,6 +151,8 @@ def measure(tools: Tools, rounds: int) -> list[tuple[str, float, float]]:
         ("instructions added to a small malloc and free", tools.added_instructions(), 70),
         ("peak memory less 8 MiB, worst case", max(memory), 1.15),
         ("memperf-run true, ms", tools.empty_run_ms(), 50),
+        ("from the exit of a 100 MB program to the report, s", tools.seconds_to_report(), 1),
+        ("cost of a call among 200 threads, over among 2", tools.crowding(), 1.25),
         ("profile, MB", short[0], 10),
         ("profile after ten times the calls, MB", long[0], 10),
         ("recorder, MB", short[1], 64),
@@ -131,13 +169,13 @@ def main() -> int:
     try:
         profiles.calibrate("auto")
         with tempfile.TemporaryDirectory() as scratch:
-            figures = measure(Tools(Path(scratch)), rounds)
+            results = measure(Tools(Path(scratch)), rounds)
     except (RunFailed, subprocess.CalledProcessError) as error:
         sys.exit(f"overhead.py: {error}")
     print()
-    for label, value, limit in figures:
+    for label, value, limit in results:
         print(FIGURE_ROW.format(label, f"{value:.2f}", limit, "MISSED" * (value > limit)).rstrip())
-    return int(any(value > limit for _, value, limit in figures))
+    return int(any(value > limit for _, value, limit in results))
 
 
 if __name__ == "__main__":

@@ -76,7 +76,8 @@ def measure(scratch: Path) -> list[bool]:
             unsteady.append(entry.name)
     figures.record(profile, [program, *PLANS[1].split()])
     stretch_to_an_hour(profile)
-    slowest = max(time_run([profiles.MEMPERF, *each.format(profile).split(), str(profile)], BASE_ENV)
+    slowest = max(time_run([profiles.MEMPERF, *each.format(profile).split(), str(profile)],
+                           BASE_ENV)
                   for each in OPERATIONS)
     near = sum(error <= 2 for error in errors)
     print(*unsteady)

@@ -74,7 +74,8 @@ def test_jemalloc_takes_its_options(record, script, expected):
     if script and "timer" not in recording.report["sources"]:
         pytest.skip("the edit is of the timer's samples")
     options = first_setting(recording.edited(script))["MALLOC_CONF"]
-    result = execute("true", env=preloading("jemalloc") | {"MALLOC_CONF": options + JEMALLOC_OPTIONS})
+    result = execute("true",
+                     env=preloading("jemalloc") | {"MALLOC_CONF": options + JEMALLOC_OPTIONS})
     listed = dict(re.findall(r"opt\.(\w+): (\S+)", result.stderr))
     advised = dict(option.split(":") for option in options.split(","))
     assert result.returncode == 0 and expected in advised
@@ -87,11 +88,13 @@ def test_the_users_own_settings_are_kept_and_quoted(record):
     options = advice["env"]["GLIBC_TUNABLES"].split(":")
     assert options[:2] == ["glibc.malloc.tcache_count=4096", "odd=$(false)';"]
     assert len({option.split("=")[0] for option in options}) == len(options)
-    assert succeed("sh", "-c", advice["line"] + " printenv GLIBC_TUNABLES") == ":".join(options) + "\n"
+    assert succeed("sh", "-c",
+                   advice["line"] + " printenv GLIBC_TUNABLES") == ":".join(options) + "\n"
 
 
 @pytest.mark.parametrize("allocator, version, expected", [
-    ("mimalloc", "2.0.9", {"MIMALLOC_RESERVE_OS_MEMORY"}), ("mimalloc", "2.1.7", {"MIMALLOC_PURGE_DELAY"}),
+    ("mimalloc", "2.0.9", {"MIMALLOC_RESERVE_OS_MEMORY"}),
+    ("mimalloc", "2.1.7", {"MIMALLOC_PURGE_DELAY"}),
     ("glibc", "2.17", set()), ("snmalloc", "1", set())])
 def test_settings_go_by_the_version(slowed, allocator, version, expected):
     advice = slowed.edited(f"""UPDATE processes SET allocator = '{allocator}',

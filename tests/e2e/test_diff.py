@@ -32,7 +32,8 @@ def test_a_fix_shows_by_cause_and_site(bad_and_good):
 def test_only_a_growth_past_the_limit_fails_the_job(bad_and_good):
     bad, good = bad_and_good
     assert [execute(MEMPERF, "diff", "--fail-over", limit, *pair).returncode for limit, pair in (
-        ("5", (good, bad)), ("99", (good, bad)), ("5", (bad, good)), ("0", (bad, bad)))] == [3, 0, 0, 0]
+        ("5", (good, bad)), ("99", (good, bad)), ("5", (bad, good)), ("0", (bad, bad)))] == [3, 0,
+                                                                                             0, 0]
 
 
 def test_lines_that_moved_are_the_same_site(slowed):
@@ -91,7 +92,8 @@ def test_runs_are_summed_by_their_time(phased):
 
 
 def test_one_slowed_run_among_many_is_mentioned(phased):
-    text = succeed(MEMPERF, "report", phased("refault:400").path, *[phased("compute:600").path] * 40)
+    text = succeed(MEMPERF, "report", phased("refault:400").path,
+                   *[phased("compute:600").path] * 40)
     assert "FINE" in text and "slows 1 of the 41" in text
 
 
@@ -101,14 +103,16 @@ def test_one_bad_file_fails_the_merge(slowed):
 
 
 def test_each_rank_of_an_mpi_job_gets_its_own_profile():
-    succeed("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "plm", "isolated", "-n", "3",
+    succeed("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "plm", "isolated", "-n",
+            "3",
             MEMPERF_RUN, "-q", "-o", "%h.%q{OMPI_COMM_WORLD_RANK}.memperf",
             WORKLOADS / "heap_sawtooth", "0.5")
     names = [f"{socket.gethostname()}.{rank}.memperf" for rank in range(3)]
     merged = ask("report", *names)
     assert sorted(os.listdir()) == sorted(run["profile"] for run in merged["runs"]) == names
     assert {run["host"] for run in merged["runs"]} == {socket.gethostname()}
-    assert merged["operations"]["frees"] == 3 * Recording(Path(names[0])).report["operations"]["frees"]
+    assert merged["operations"]["frees"] == 3 * Recording(
+        Path(names[0])).report["operations"]["frees"]
 
 
 def test_patterns_in_the_profiles_name():

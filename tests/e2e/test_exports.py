@@ -97,7 +97,8 @@ def pprof(*arguments):
 def test_pprof_reads_a_value_type_for_each_cause(slowed):
     report, path = slowed.report, export("pprof", slowed)
     types = re.search(r"Samples:\n(.*)", pprof("-raw", path))[1]
-    assert set(re.findall(r"(\w+)/nanoseconds", types)) == {"lost", *(c["id"] for c in report["causes"])}
+    assert set(re.findall(r"(\w+)/nanoseconds", types)) == {"lost",
+                                                            *(c["id"] for c in report["causes"])}
     for name, share in ("lost", report["lost"]), ("refaults", report["causes"][0]["lost"]):
         top = pprof("-top", "-unit=us", f"-sample_index={name}", path)
         assert float(re.search(r"of ([\d.]+)us total", top)[1]) == pytest.approx(
@@ -138,16 +139,20 @@ def test_users_text_stays_text_in_the_other_formats(hostile, slowed):
     assert_harmless(folded + pprof("-raw", export("pprof", hostile)).replace("\t", " "))
     assert all(frame.startswith(("</script>", "[", "script>")) for line in folded.splitlines()
                for frame in line.split(";"))
-    assert MARKUP in json.loads(export("trace", hostile).read_text())["traceEvents"][2]["args"]["name"]
-    for command in (["report"], ["report", hostile.path], ["diff", slowed.path], ["trace"], ["whatif"],
-                    ["whatif", "--site=1", "--remove"], ["trace", "--sql=SELECT name FROM threads"]):
+    assert MARKUP in json.loads(export("trace",
+                                       hostile).read_text())["traceEvents"][2]["args"]["name"]
+    for command in (["report"], ["report", hostile.path], ["diff", slowed.path], ["trace"],
+                    ["whatif"],
+                    ["whatif", "--site=1", "--remove"],
+                    ["trace", "--sql=SELECT name FROM threads"]):
         assert_harmless(succeed(MEMPERF, *command, hostile.path))
 
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_a_failed_export_leaves_the_file_as_it_was(slowed, form):
     Path("out").write_text("old")
-    assert_refused(execute("prlimit", "--fsize=20", MEMPERF, "report", "--format", form, "-o", "out",
+    assert_refused(execute("prlimit", "--fsize=20", MEMPERF, "report", "--format", form, "-o",
+                           "out",
                            slowed.path), 1, "cannot write out")
     assert [path.read_text() for path in Path().iterdir()] == ["old"]
 

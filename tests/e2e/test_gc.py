@@ -11,7 +11,8 @@ import pytest
 from harness import MEMPERF, ROOT, ask, assert_refused, execute, succeed
 
 FIXED = ("-Xms128m", "-Xmx128m", "-Xmn16m", "-XX:-UseAdaptiveSizePolicy")
-RATES = ("run_seconds", *(f"{name}_bytes_per_second" for name in ("allocated", "survived", "promoted")))
+RATES = ("run_seconds",
+         *(f"{name}_bytes_per_second" for name in ("allocated", "survived", "promoted")))
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +96,8 @@ def test_any_decorators_read_the_same(java, collector):
     lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     lambda text: gzip.compress(text.encode()),
-    lambda text: text.replace("\n", "\nUsing a [GC 1->2] region size: 99\n[5s] ").encode() + b"\xff\n",
+    lambda text: text.replace("\n",
+                              "\nUsing a [GC 1->2] region size: 99\n[5s] ").encode() + b"\xff\n",
     lambda text: text.replace("\n[", "\n" + "no newline" * 300 + "[").encode(),
     lambda text: (text + "[9.9s][info][gc] GC(0) Pause Young (Normal) 9M->1M(128M) 12.3").encode(),
 ], ids="commas crlf utf-16 gzip mixed unended cut-off".split())
@@ -130,7 +132,8 @@ def test_a_log_that_cannot_be_used_is_refused_with_the_cause(java):
     for paths, cause in (([java("Z", flags=("-Xmx128m",))[0] / "gc.log"], "ZGC"),
                          ([java("Shenandoah", flags=("-Xmx128m",))[0] / "gc.log"], "Shenandoah"),
                          (["old"], "JDK 8"), (["empty"], "too few"), (["missing"], "No such file"),
-                         (["."], "directory"), ([java("Serial", steps=200_000)[0] / "gc.log"], "too few"),
+                         (["."], "directory"),
+                         ([java("Serial", steps=200_000)[0] / "gc.log"], "too few"),
                          ([whole.with_name("brief.log")], "with the star"),
                          ([whole, whole.with_name("time.log")], "not parts of one")):
         assert_refused(execute(MEMPERF, "gc", *paths), 1, cause)

@@ -22,7 +22,8 @@ def total(series, name):
 def test_each_phase_has_its_own_verdict(run):
     phases = ask("trace", run.path)["phases"]
     worst = max(phases, key=lambda phase: phase["lost"])
-    assert [phase["start_seconds"] for phase in phases] == [0, *(p["end_seconds"] for p in phases[:-1])]
+    assert [phase["start_seconds"] for phase in phases] == [
+        0, *(p["end_seconds"] for p in phases[:-1])]
     assert (worst["verdict"], worst["cause"]) == ("slowed", "refaults")
     assert (phases[0]["verdict"], phases[-1]["verdict"]) == ("fine", "fine")
     start, end = map(float, run.stdout.split()[:2])
@@ -39,11 +40,13 @@ def test_resampling_keeps_the_totals(run, options):
     series = ask("trace", *options, run.path)["series"]
     assert total(series, "calls") == pytest.approx(sum(run.report["operations"].values()), abs=2)
     assert total(series, "faults") == pytest.approx(run.report["threads"][0]["faults"], rel=0.01)
-    assert total(series, "lost") == pytest.approx(run.report["lost"] * run.report["wall_seconds"], rel=0.2)
+    assert total(series, "lost") == pytest.approx(run.report["lost"] * run.report["wall_seconds"],
+                                                  rel=0.2)
 
 
 def test_selecting_by_metric_and_time_as_csv(run):
-    rows = list(csv.DictReader(succeed(MEMPERF, "trace", "--format=csv", "-m", "lost,cycles", "--from=0.2",
+    rows = list(csv.DictReader(succeed(MEMPERF, "trace", "--format=csv", "-m", "lost,cycles",
+                                       "--from=0.2",
                                        "--to=0.7", "--step=0.1", run.path).splitlines()))
     assert list(rows[0]) == ["start_seconds", "end_seconds", "lost", "cycles"]
     assert [row["start_seconds"] for row in rows] == ["0.2", "0.3", "0.4", "0.5", "0.6"]
@@ -58,7 +61,8 @@ def test_what_was_not_measured_is_not_zero(run):
 
 def test_counters_become_rates_across_intervals_without_a_reading(run):
     counted = run.edited("UPDATE intervals SET cycles = CASE WHEN id % 3 = 2 THEN 2 * end_ns END")
-    assert ask("trace", "--to=1", counted.path)["series"]["cycles"][:12] == pytest.approx([2e9] * 12)
+    assert ask("trace", "--to=1",
+               counted.path)["series"]["cycles"][:12] == pytest.approx([2e9] * 12)
 
 
 def test_threads_add_up(record):
@@ -69,7 +73,8 @@ def test_threads_add_up(record):
 
 
 def test_deriving_and_smoothing(run):
-    step = ["--step=0.1", "--to=1", "--derive", "late = start_seconds > 0.45", "--derive=twice=2 * late"]
+    step = ["--step=0.1", "--to=1", "--derive", "late = start_seconds > 0.45",
+            "--derive=twice=2 * late"]
     assert ask("trace", *step, run.path)["series"]["twice"] == [0] * 5 + [2] * 5
     assert ask("trace", *step, "--smooth=0.3", run.path)["series"]["late"] == pytest.approx(
         [0, 0, 0, 0, 1 / 3, 2 / 3, 1, 1, 1, 1], abs=1e-6)
@@ -84,9 +89,11 @@ def test_explaining_finds_the_metric_and_its_lag(run):
 
 
 def test_sql_sees_each_view_and_its_csv_runs_no_formula(run):
-    result = ask("trace", "--sql", """SELECT (SELECT count(*) FROM phases), (SELECT name FROM threads),
+    result = ask("trace", "--sql",
+                 """SELECT (SELECT count(*) FROM phases), (SELECT name FROM threads),
         (SELECT round(sum(calls * (end_seconds - start_seconds))) FROM thread_series)""", run.path)
-    assert result["rows"] == [[len(run.report["phases"]), "phased", run.report["threads"][0]["calls"]]]
+    assert result["rows"] == [[len(run.report["phases"]), "phased",
+                               run.report["threads"][0]["calls"]]]
     assert succeed(MEMPERF, "trace", "--format=csv", "--sql=SELECT '=1+1' a, -2 b", run.path) == (
         '"a","b"\n"\'=1+1",-2\n')
 
@@ -103,7 +110,8 @@ def test_charts_fit_a_terminal_in_any_locale(run, locale, top):
     ("--from=99", 1, "the run took"), ("--step=1e-6", 1, "more than"), ("--step=x", 2, "seconds"),
     ("--derive=x", 1, "NAME=EXPRESSION"), ("--derive=lost=1", 1, "already"),
     ("--derive=x=sum(calls) + bogus", 1, "no such column"), ("--derive=x='a'", 1, "text"),
-    ("--explain=false_sharing", 1, "nothing can explain"), ("--sql=DROP TABLE series", 1, "only read"),
+    ("--explain=false_sharing", 1, "nothing can explain"),
+    ("--sql=DROP TABLE series", 1, "only read"),
     ("--sql=ATTACH 'new' AS new", 1, "only read"), ("--sql=SELECT 1; SELECT 2", 1, "one SQL"),
     ("--sql=WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT max(i) FROM n", 1,
      "stopped after")])
@@ -128,7 +136,8 @@ def test_whatif_lists_sites_with_exact_counts(record):
 @pytest.mark.parametrize("allocator, settings, size, is_mapped", [
     ("glibc", "", "1M", False), ("glibc", "", "33M", True), ("tcmalloc", "", "33M", False),
     ("glibc", "MALLOC_TOP_PAD_=1", "1M", True), ("jemalloc", "", "9M", True),
-    ("glibc", "GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=99999999", "33M", False),
+    ("glibc", "GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=99999999", "33M",
+     False),
     ("glibc", "M_TRIM_THRESHOLD=-1 M_MMAP_MAX=0", "1M", False),
     ("jemalloc", "MALLOC_CONF=dirty_decay_ms:0", "1M", True),
     ("jemalloc", "MALLOC_CONF=dirty_decay_ms:-1", "9M", False)])
