@@ -30,8 +30,8 @@ def record(profile: Path, argv: Sequence[str], env: dict[str, str] = BASE_ENV) -
 
 def build(source: str, scratch: Path) -> str:
     program = str(scratch / Path(source).stem)
-    run(["gcc", "-O2", "-g", "-pthread", "-fno-builtin-malloc", "-fno-builtin-free", "-o", program,
-         source], BASE_ENV)
+    run(["gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-fno-builtin-malloc",
+         "-fno-builtin-free", "-o", program, source], BASE_ENV)
     return program
 
 

@@ -4,25 +4,24 @@
 Exits 1 if a run fails or the target is missed.
 """
 
-import argparse
 import contextlib
 import fcntl
 import os
 import signal
 import struct
 import subprocess
-import sys
-import tempfile
 import termios
 import time
 from pathlib import Path
 from typing import Iterator
 
+import figures
 import profiles
-from runner import BASE_ENV, RunFailed, run
+from runner import BASE_ENV, RunFailed
 from suite import ROOT
 
 NR_TASKS = 500
+REFRESHES = 7
 TARGET = 0.02
 # As many as the hardware events, and opened and read by the same code.
 EVENTS = ["-e", "page-faults,minor-faults,major-faults,task-clock,cpu-clock"]
@@ -67,29 +66,16 @@ def cpu_share(options: list[str]) -> float:
     return (usage.ru_utime + usage.ru_stime) / (time.perf_counter() - start)
 
 
-def measure(program: Path, refreshes: int) -> Iterator[float]:
+def measure(scratch: Path) -> list[bool]:
+    program = Path(figures.build("tests/e2e/programs/watched.c", scratch))
+    program = program.rename(scratch / f"crowd{os.getpid()}")
+    met = []
     for label, (scene, options) in CASES.items():
         with tasks(program, scene):
-            share = cpu_share(["-n", str(refreshes), "-C", program.name, *options])
-        print(f"{label:36} {share:6.2%}  under {TARGET:.0%} {'MISSED' * (share >= TARGET)}".rstrip(),
-              flush=True)
-        yield share
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--refreshes", type=int, default=7, choices=range(1, 100), metavar="N")
-    refreshes = parser.parse_args().refreshes
-    try:
-        profiles.calibrate("auto")
-        with tempfile.TemporaryDirectory() as scratch:
-            program = Path(scratch) / f"crowd{os.getpid()}"
-            run(["gcc", "-O2", "-D_GNU_SOURCE", "-pthread", "-o", str(program),
-                 "tests/e2e/programs/watched.c"], BASE_ENV)
-            return int(max(measure(program, refreshes)) >= TARGET)
-    except RunFailed as error:
-        sys.exit(f"top.py: {error}")
+            share = cpu_share(["-n", str(REFRESHES), "-C", program.name, *options])
+        met.append(figures.figure(label, f"{share:.2%}", f"under {TARGET:.0%}", share < TARGET))
+    return met
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    figures.main(measure)

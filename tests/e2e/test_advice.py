@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The advice: who gets it, and that the installed allocators take each setting."""
 
-import ast
 import re
+import sys
 
 import pytest
 
@@ -38,23 +38,36 @@ def test_the_setting_for_refaults_ends_them(record, name, allocator, env):
     assert before.report["advice"][0]["extra_bytes"] > 0
 
 
-@pytest.mark.parametrize("name, env, expected", [
-    ("heap_sawtooth", {}, {"mmap_threshold", "trim_threshold", "top_pad"}),
-    ("small_churn", {}, {"tcache_count"}),
-    ("aged_list", {}, {"mxfast"}),
-    ("sparse_sessions", {}, {"hugetlb"}),
-    ("arena_contention", {"MALLOC_ARENA_MAX": "1"}, {"arena_max"}),
-])
-def test_glibc_takes_its_tunables(record, name, env, expected):
-    recording = record(WORKLOADS / name, env=env)
-    if expected & {"mxfast", "hugetlb"} and "timer" not in recording.report["sources"]:
-        pytest.skip("slow accesses need the timer")
-    if "hugetlb" in expected and recording.report["thp_mode"] != "madvise":
-        pytest.skip("the kernel does not wait to be asked for huge pages")
-    if "arena_max" in expected and not any(
-            cause["id"] == "lock_wait" and cause["lost"] > 0.05 for cause in recording.report["causes"]):
-        pytest.skip("the threads did not get to run side by side")
-    setting = first_setting(recording)
+@pytest.fixture
+def suffering(record):
+    """A run under glibc that loses to this cause, or a skip where the machine cannot show it."""
+    def run(cause):
+        name, env = {"refaults": ("heap_sawtooth", {}), "slow_calls": ("small_churn", {}),
+                     "cache_locality": ("aged_list", {}), "tlb": ("sparse_sessions", {}),
+                     "false_sharing": ("recycled_counters", {}),
+                     "lock_wait": ("arena_contention", {"MALLOC_ARENA_MAX": "1"})}[cause]
+        recording = record(WORKLOADS / name, env=env)
+        lost = {each["id"]: each["lost"] for each in recording.report["causes"]}
+        if cause == "tlb" and recording.report["thp_mode"] != "madvise":
+            pytest.skip("the kernel does not wait to be asked for huge pages")
+        if cause not in ("refaults", "slow_calls") and lost.get(cause, 0) < 0.2:
+            pytest.skip(f"{cause} needs the timer, or threads that run side by side")
+        return recording
+
+    return run
+
+
+def as_under(recording, allocator, version, settings):
+    return recording.edited(f"""UPDATE processes SET allocator = '{allocator}',
+                                allocator_version = '{version}', settings = '{settings}'""")
+
+
+@pytest.mark.parametrize("cause, expected", [
+    ("refaults", {"mmap_threshold", "trim_threshold", "top_pad"}), ("slow_calls", {"tcache_count"}),
+    ("cache_locality", {"mxfast"}), ("tlb", {"hugetlb"}), ("lock_wait", {"arena_max"}),
+    ("false_sharing", {"tcache_count"})])
+def test_glibc_takes_its_tunables(suffering, cause, expected):
+    setting, env = first_setting(suffering(cause)), {"MALLOC_ARENA_MAX": "1"}
     advised = dict(re.findall(r"glibc\.malloc\.(\w+)=(\d+)", setting["GLIBC_TUNABLES"]))
     listed = dict(re.findall(r"glibc\.malloc\.(\w+): (\w+)", succeed(
         "/lib64/ld-linux-x86-64.so.2", "--list-tunables", env=env | setting)))
@@ -63,23 +76,36 @@ def test_glibc_takes_its_tunables(record, name, env, expected):
         key: int(value) for key, value in advised.items()}
 
 
-@pytest.mark.parametrize("script, expected", [
-    ("", "dirty_decay_ms"),
-    ("""UPDATE threads SET at_allocator = timer_samples, at_program = 0, at_program_fault = 0,
-            faults = 0, at_allocator_memory_syscall = 0;
-        UPDATE calls SET size_class = 10, zeroed_bytes = 0, inside_ns = 1e6""", "tcache_max"),
-])
-def test_jemalloc_takes_its_options(record, script, expected):
-    recording = record(WORKLOADS / "big_buffers", allocator="jemalloc")
-    if script and "timer" not in recording.report["sources"]:
-        pytest.skip("the edit is of the timer's samples")
-    options = first_setting(recording.edited(script))["MALLOC_CONF"]
+@pytest.mark.parametrize("cause, own, expected", [
+    ("refaults", "narenas:1", "dirty_decay_ms"),
+    ("slow_calls", "narenas:1", "lg_tcache_nslots_mul"),
+    ("slow_calls", "tcache:false", "tcache"), ("lock_wait", "narenas:1", "narenas"),
+    ("tlb", "narenas:1", "thp")])
+def test_jemalloc_takes_its_options(suffering, cause, own, expected):
+    recording = as_under(suffering(cause), "jemalloc", "5.3.0", f"MALLOC_CONF={own}")
+    options = first_setting(recording)["MALLOC_CONF"]
     result = execute("true",
                      env=preloading("jemalloc") | {"MALLOC_CONF": options + JEMALLOC_OPTIONS})
     listed = dict(re.findall(r"opt\.(\w+): (\S+)", result.stderr))
     advised = dict(option.split(":") for option in options.split(","))
-    assert result.returncode == 0 and expected in advised
-    assert {key: str(ast.literal_eval(listed[key])) for key in advised} == advised
+    assert result.returncode == 0 and f"{expected}:{advised[expected]}" != own
+    assert {key: listed[key].strip('"') for key in advised} == advised
+
+
+def test_mimalloc_takes_large_pages(suffering):
+    setting = first_setting(as_under(suffering("tlb"), "mimalloc", "2.0.9", ""))
+    listed = execute("true", env=preloading("mimalloc") | setting | {"MIMALLOC_VERBOSE": "1"})
+    assert "'large_os_pages': 1" in listed.stderr
+
+
+def test_tcmalloc_takes_its_cache_limit(suffering):
+    name = "TCMALLOC_MAX_TOTAL_THREAD_CACHE_BYTES"
+    setting = first_setting(as_under(suffering("slow_calls"), "tcmalloc", "2.10", f"{name}=1"))
+    assert succeed(sys.executable, "-c", """import ctypes
+limit = ctypes.c_size_t()
+ctypes.CDLL(None).MallocExtension_GetNumericProperty(b"tcmalloc.max_total_thread_cache_bytes",
+                                                     ctypes.byref(limit))
+print(limit.value)""", env=preloading("tcmalloc") | setting).strip() == setting[name]
 
 
 def test_the_users_own_settings_are_kept_and_quoted(record):
@@ -97,9 +123,8 @@ def test_the_users_own_settings_are_kept_and_quoted(record):
     ("mimalloc", "2.1.7", {"MIMALLOC_PURGE_DELAY"}),
     ("glibc", "2.17", set()), ("snmalloc", "1", set())])
 def test_settings_go_by_the_version(slowed, allocator, version, expected):
-    advice = slowed.edited(f"""UPDATE processes SET allocator = '{allocator}',
-                               allocator_version = '{version}'""").report["advice"]
-    assert set(advice[0]["env"]) == expected
+    advice = as_under(slowed, allocator, version, "").report["advice"]
+    assert {name for name in advice[0]["env"] if "LARGE" not in name} == expected
 
 
 def test_memory_that_calloc_would_have_to_zero_is_not_kept(slowed):

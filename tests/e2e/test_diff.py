@@ -37,7 +37,8 @@ def test_only_a_growth_past_the_limit_fails_the_job(bad_and_good):
 
 
 def test_lines_that_moved_are_the_same_site(slowed):
-    moved = slowed.edited("UPDATE symbols SET line = line + 7; UPDATE locations SET address = address + 64")
+    moved = slowed.edited("""UPDATE symbols SET line = line + 7;
+                             UPDATE locations SET address = address + 64""")
     result = ask("diff", slowed.path, moved.path)
     assert result["sites"] and {site["change"] for site in result["sites"]} == {0}
 

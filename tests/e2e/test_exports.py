@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The page in a real browser, pprof's format in the real pprof, and the other two by their rules."""
+"""The page in a real browser, pprof's format in the real pprof, and the others by their rules."""
 
 import html
 import json

@@ -7,6 +7,8 @@
 
 /* Of the loss: advice on a smaller cause would distract from the rest. */
 #define MIN_ADVISED_SHARE 0.15
+/* Of the loss: settings that win back less come last, however easy they are. */
+#define MIN_LEADING_SHARE 0.1
 /* Template instances run to kilobytes. */
 #define MAX_NAME_BYTES 100
 
@@ -16,7 +18,8 @@ struct alternative {
 };
 
 static const struct alternative lean_calls[] = {
-	{ "mimalloc", "libmimalloc.so.2", "its calls take no lock, even to free another thread's block" },
+	{ "mimalloc", "libmimalloc.so.2",
+	  "its calls take no lock, even to free another thread's block" },
 	{ "tcmalloc", "libtcmalloc_minimal.so.4", "its threads cache blocks of up to 256 KiB" },
 };
 
@@ -41,10 +44,10 @@ static const struct alternative packs[] = {
 	{ "mimalloc", "libmimalloc.so.2", "it fills one page with one size before the next" },
 };
 
-static const struct remedy {
+static const struct cure {
 	const char *before_site, *after_site;
 	const struct alternative *alternatives; /* two: the second is for users of the first */
-} remedies[NR_CAUSES] = {
+} cures[NR_CAUSES] = {
 	[CAUSE_SLOW_CALLS] = { "Make fewer calls in",
 			       "reuse the objects, reserve room ahead, or take them from a pool",
 			       lean_calls },
@@ -65,7 +68,8 @@ static const struct remedy {
 				   "take them from an array or a pool of their own, in the order of their use",
 				   packs },
 	[CAUSE_TLB] = { "Pack the objects that are allocated in",
-			"take them from a pool of their own, so that they fill fewer pages", packs },
+			"take them from a pool of their own, so that they fill fewer pages",
+			packs },
 };
 
 struct range loss_to(const struct findings *findings, enum cause cause)
@@ -79,7 +83,7 @@ struct range loss_to(const struct findings *findings, enum cause cause)
 static void advise_allocator(struct findings *findings)
 {
 	enum cause cause = findings->causes.rows->id;
-	const struct alternative *other = remedies[cause].alternatives;
+	const struct alternative *other = cures[cause].alternatives;
 	char *how;
 
 	other += !strcmp(other->name, findings->allocator);
@@ -90,7 +94,8 @@ static void advise_allocator(struct findings *findings)
 				     xstrdup("the C library's own");
 	push_row(&findings->advice, .allocator = other->name, .cause = cause,
 		 .text = xasprintf("Try %s (%s): %s.", other->name, how, other->reason),
-		 .gain = { loss_to(findings, cause).low / 2, findings->lost.mid, findings->lost.high },
+		 .gain = { loss_to(findings, cause).low / 2, findings->lost.mid,
+			   findings->lost.high },
 		 .extra_bytes = NONE);
 	free(how);
 }
@@ -107,8 +112,8 @@ static void advise_change(struct findings *findings, const struct cause_finding 
 		place = named;
 	}
 	push_row(&findings->advice, .cause = cause->id,
-		 .text = xasprintf("%s %s: %s.", remedies[cause->id].before_site, place,
-				   remedies[cause->id].after_site),
+		 .text = xasprintf("%s %s: %s.", cures[cause->id].before_site, place,
+				   cures[cause->id].after_site),
 		 .gain = scale_range(cause->lost, site->share), .extra_bytes = NONE);
 	free(place);
 }
@@ -121,13 +126,13 @@ void find_advice(struct findings *findings)
 	if (findings->verdict != VERDICT_SLOWED || !findings->causes.nr)
 		return;
 	advise_settings(findings, &settings);
-	if (settings.gain.mid >= least)
+	if (settings.gain.mid >= MIN_LEADING_SHARE * findings->lost.mid)
 		*add_row(&findings->advice) = settings;
 	advise_allocator(findings);
 	for_each_row(cause, &findings->causes)
 		if (cause->sites.nr && (cause == findings->causes.rows || cause->lost.mid >= least))
 			advise_change(findings, cause);
-	if (settings.text && settings.gain.mid < least)
+	if (settings.text && settings.gain.mid < MIN_LEADING_SHARE * findings->lost.mid)
 		*add_row(&findings->advice) = settings;
 }
 

@@ -2,34 +2,19 @@
 /* Which of each allocator's settings addresses which cause, and from which version. */
 #include <string.h>
 
-#include "model/plan.h"
+#include "model/remedies.h"
 
-#define MIB (1024.0 * 1024)
-#define HUGE_PAGE_BYTES (2 * MIB)
-
-/* Of the loss to a cause, what a setting wins back. Memory that is kept faults no more. */
-static const struct range KEEPING_WINS = { 0.8, 1, 1 };
-/* A larger cache helps bursts, and not a heap that grows for long and then empties. */
-static const struct range CACHING_WINS = { 0, 0.6, 1 };
-static const struct range ARENAS_WIN = { 0.5, 0.9, 1 };
+/* Without a cache, a block goes back to the arena of the thread that allocated it. */
+static const struct range RETURNING_WINS = { 0.3, 0.9, 1 };
 /* Merging undoes scattering, and not the mixing of sizes. */
 static const struct range MERGING_WINS = { 0, 0.5, 1 };
-static const struct range HUGE_PAGES_WIN = { 0, 0.7, 1 };
-
-/* A heap that is never trimmed ends up this much above its old peak, through its gaps. */
-#define KEPT_GROWTH 0.25
 /* A heap whose frees are fewer than this share of its allocations has not aged. */
 #define AGED_FREES 0.25
-/* With this many bytes requested for each that is resident, most are never touched. */
-#define UNTOUCHED_FACTOR 2
 /* Fewer calls a second than this can share one lock. */
 #define RARE_CALLS 10000
-/* A cache this deep holds the bursts of most programs; a deeper one scatters their objects. */
-#define CACHE_DEPTH 1024
 
 #define GLIBC_MAX_MMAP_THRESHOLD (32 << 20)
 #define GLIBC_THREAD_HEAP_BYTES (64 * MIB)
-#define GLIBC_CACHED_BYTES 1024
 #define GLIBC_OLD_CACHE_DEPTH 127
 #define GLIBC_BIN_BYTES 16
 #define GLIBC_ARENAS_PER_CPU 8
@@ -37,147 +22,9 @@ static const struct range HUGE_PAGES_WIN = { 0, 0.7, 1 };
 #define JEMALLOC_CACHED_BYTES 32768
 #define JEMALLOC_MAX_CACHED_BYTES (4 << 20)
 #define JEMALLOC_LARGE_SLOTS 20
+#define MIMALLOC_MIN_RESERVE_MIB 256
 #define TCMALLOC_THREAD_CACHE_BYTES (4 * MIB)
 #define TCMALLOC_ALL_CACHES_BYTES (32 * MIB)
-
-static double power_of_two_from(double value)
-{
-	return exp2(ceil(log2(fmax(1, value))));
-}
-
-static double heap_bytes(const struct findings *findings)
-{
-	return fmax((double)findings->subject->peak_live_bytes,
-		    or_zero(findings->subject->peak_resident_bytes));
-}
-
-/* The most that allocate at once. */
-static double nr_threads(const struct findings *findings)
-{
-	const struct profile *profile = findings->profile;
-	double most = 1, nr = 0;
-
-	for_each_row(slice, &profile->slices) {
-		if (slice > profile->slices.rows && slice->interval != slice[-1].interval)
-			nr = 0;
-		nr += slice->calls && profile->threads.rows[slice->thread].process ==
-					      findings->subject - profile->processes.rows;
-		most = fmax(most, nr);
-	}
-	return most;
-}
-
-/* The share of the time in calls that went on blocks of this range of sizes. */
-static double share_of_calls(const struct findings *findings, uint64_t above, uint64_t up_to)
-{
-	double all = 0, within = 0;
-
-	for_each_row(type, &findings->calls) {
-		all += type->net_ns;
-		if (type->size_class <= size_class_of(up_to) &&
-		    (!above || type->size_class > size_class_of(above)))
-			within += type->net_ns;
-	}
-	return ratio(within, all);
-}
-
-/* Of the classes that were freed more than once, and so could be used again. */
-static unsigned int largest_freed_class(const struct findings *findings, unsigned int up_to)
-{
-	unsigned int largest = 0;
-
-	for_each_row(type, &findings->calls)
-		if ((call_frees(type->kind) || type->kind == CALL_REALLOC) && type->count > 1 &&
-		    type->size_class <= up_to && type->size_class > largest)
-			largest = type->size_class;
-	return largest;
-}
-
-/* New pages are zero already, whereas a block that is kept has to be zeroed whole. */
-static bool zeroes_untouched_memory(const struct findings *findings)
-{
-	for_each_row(type, &findings->calls)
-		if (type->kind == CALL_CALLOC && type->size_class > size_class_of((uint64_t)MIB) &&
-		    type->count > 1)
-			return (double)findings->subject->peak_live_bytes >
-			       UNTOUCHED_FACTOR * or_zero(findings->subject->peak_resident_bytes);
-	return false;
-}
-
-static struct range release_gain(const struct findings *findings)
-{
-	if (zeroes_untouched_memory(findings))
-		return (struct range){ 0 };
-	return multiply_ranges(
-		add_ranges(loss_to(findings, CAUSE_REFAULTS), loss_to(findings, CAUSE_SYSCALLS)),
-		KEEPING_WINS);
-}
-
-static void explain_keeping(struct plan *plan)
-{
-	const struct findings *findings = plan->findings;
-
-	plan_explain(plan,
-		     loss_to(findings, CAUSE_SYSCALLS).mid > loss_to(findings, CAUSE_REFAULTS).mid ?
-			     CAUSE_SYSCALLS :
-			     CAUSE_REFAULTS,
-		     release_gain(findings),
-		     KEPT_GROWTH * or_zero(findings->subject->peak_resident_bytes),
-		     "Keep freed memory for reuse; resident size then stays near its peak.");
-}
-
-static struct range caching_gain(const struct plan *plan, uint64_t above, uint64_t up_to)
-{
-	struct range calls = loss_to(plan->findings, CAUSE_SLOW_CALLS);
-
-	return scale_range(multiply_ranges(calls, CACHING_WINS),
-			   share_of_calls(plan->findings, above, up_to));
-}
-
-static void explain_caching(struct plan *plan, struct range gain, double bytes_per_thread)
-{
-	plan_explain(plan, CAUSE_SLOW_CALLS, gain,
-		     fmin(bytes_per_thread * nr_threads(plan->findings), heap_bytes(plan->findings)),
-		     "Let each thread cache more freed blocks.");
-}
-
-static void plan_arenas(struct plan *plan, const char *option, double limit)
-{
-	struct range gain = multiply_ranges(loss_to(plan->findings, CAUSE_LOCK_WAIT), ARENAS_WIN);
-	double wanted = nr_threads(plan->findings);
-
-	if (gain.mid < MIN_ADVISED_GAIN || wanted <= limit)
-		return;
-	plan_raise(plan, option, wanted);
-	plan_explain(plan, CAUSE_LOCK_WAIT, gain,
-		     KEPT_GROWTH * or_zero(plan->findings->subject->peak_resident_bytes),
-		     "Give each thread an arena of its own.");
-}
-
-static double number_in(const struct plan *plan, const char *name, double otherwise)
-{
-	const char *value = setting_in(plan->findings->subject->settings, name);
-
-	return value && strtod(value, NULL) > 0 ? strtod(value, NULL) : otherwise;
-}
-
-/* Only where the kernel waits to be asked. Blocks that are left untouched would become resident. */
-static void plan_huge_pages(struct plan *plan, const char *option, const char *value)
-{
-	const struct findings *findings = plan->findings;
-	const char *mode = findings->profile->run.rows->thp_mode;
-	double walks = findings->huge_page_gain;
-	struct range gain = multiply_ranges(
-		add_ranges(loss_to(findings, CAUSE_TLB), (struct range){ walks, walks, walks }),
-		HUGE_PAGES_WIN);
-
-	if (gain.mid < MIN_ADVISED_GAIN || !mode || strcmp(mode, "madvise") != 0 ||
-	    findings->subject->peak_live_bytes > findings->subject->peak_resident_bytes)
-		return;
-	plan_set(plan, option, value);
-	plan_explain(plan, CAUSE_TLB, gain, HUGE_PAGE_BYTES * nr_threads(findings),
-		     "Put the heap in huge pages.");
-}
 
 /* A block that is too large for a thread's heap is mapped whatever the settings. */
 static bool needs_main_arena(const struct findings *findings)
@@ -205,7 +52,8 @@ static void plan_glibc_thresholds(struct plan *plan)
 	if (largest >= size_class_of(GLIBC_MAX_MMAP_THRESHOLD))
 		plan_set(plan, "mmap_max", "0");
 	else
-		plan_raise(plan, "mmap_threshold", fmax(MIB, 2 * (double)size_class_limit(largest)));
+		plan_raise(plan, "mmap_threshold",
+			   fmax(MIB, 2 * (double)size_class_limit(largest)));
 	if (needs_main_arena(findings))
 		plan_set(plan, "arena_max", "1");
 	plan_raise(plan, "trim_threshold", power_of_two_from(2 * heap_bytes(findings)));
@@ -219,15 +67,32 @@ static void plan_glibc_thresholds(struct plan *plan)
 
 static void plan_glibc_cache(struct plan *plan)
 {
-	struct range gain = caching_gain(plan, 0, GLIBC_CACHED_BYTES);
+	struct range gain = caching_gain(plan, 0, SMALL_BYTES);
 	double depth = version_from(plan->findings, "2.30") ? CACHE_DEPTH : GLIBC_OLD_CACHE_DEPTH;
 	double largest = (double)size_class_limit(
-		largest_freed_class(plan->findings, size_class_of(GLIBC_CACHED_BYTES)));
+		largest_freed_class(plan->findings, size_class_of(SMALL_BYTES)));
 
 	if (gain.mid < MIN_ADVISED_GAIN)
 		return;
 	plan_raise(plan, "tcache_count", depth);
 	explain_caching(plan, gain, depth * largest / GLIBC_BIN_BYTES * largest / 2);
+}
+
+static void plan_glibc_returning(struct plan *plan)
+{
+	const struct findings *findings = plan->findings;
+	struct range gain = multiply_ranges(loss_to(findings, CAUSE_FALSE_SHARING), RETURNING_WINS);
+	double uncached = ratio(((double)findings->allocations + (double)findings->frees) *
+					findings->profile->calibration.rows->shared_call_ns,
+				findings->wall_ns);
+
+	gain = (struct range){ fmax(0, gain.low - uncached), gain.mid - uncached, gain.high };
+	if (gain.mid < MIN_ADVISED_GAIN ||
+	    findings->sharing[SHARING_PASSIVE].cost <= findings->sharing[SHARING_ACTIVE].cost)
+		return;
+	plan_set(plan, "tcache_count", "0");
+	plan_explain(plan, CAUSE_FALSE_SHARING, gain, 0,
+		     "Turn the thread caches off, so that no thread is given another's block.");
 }
 
 static void plan_glibc_merging(struct plan *plan)
@@ -253,6 +118,7 @@ static void plan_glibc(struct plan *plan)
 	if (!version_from(findings, "2.26"))
 		return;
 	plan_glibc_thresholds(plan);
+	plan_glibc_returning(plan);
 	plan_glibc_cache(plan);
 	plan_glibc_merging(plan);
 	arenas = number_in(plan, "arena_max=", number_in(plan, "MALLOC_ARENA_MAX=", arenas));
@@ -314,12 +180,12 @@ static void plan_jemalloc(struct plan *plan)
 static void plan_tcmalloc(struct plan *plan)
 {
 	const struct findings *findings = plan->findings;
-	struct range gain = multiply_ranges(add_ranges(loss_to(findings, CAUSE_SLOW_CALLS),
-						       loss_to(findings, CAUSE_LOCK_WAIT)),
-					    CACHING_WINS);
+	struct range gain = multiply_ranges(
+		add_ranges(loss_to(findings, CAUSE_SLOW_CALLS), loss_to(findings, CAUSE_LOCK_WAIT)),
+		CACHING_WINS);
 	double wanted = TCMALLOC_THREAD_CACHE_BYTES * nr_threads(findings);
-	double limit = number_in(plan, "TCMALLOC_MAX_TOTAL_THREAD_CACHE_BYTES=",
-				 TCMALLOC_ALL_CACHES_BYTES);
+	double limit = number_in(
+		plan, "TCMALLOC_MAX_TOTAL_THREAD_CACHE_BYTES=", TCMALLOC_ALL_CACHES_BYTES);
 
 	if (release_gain(findings).mid >= MIN_ADVISED_GAIN) {
 		plan_set(plan, "TCMALLOC_RELEASE_RATE", "0");
@@ -336,21 +202,24 @@ static void plan_tcmalloc(struct plan *plan)
 static void plan_mimalloc(struct plan *plan)
 {
 	const struct findings *findings = plan->findings;
+	bool purges = version_from(findings, "2.1.2") ||
+		      (version_from(findings, "1.8.2") && !version_from(findings, "2"));
 	char *reserve;
 
-	if (release_gain(findings).mid < MIN_ADVISED_GAIN || !version_from(findings, "1.7"))
+	if (!version_from(findings, "1.7"))
 		return;
-	if (version_from(findings, "2.1.2") ||
-	    (version_from(findings, "1.8.2") && !version_from(findings, "2"))) {
-		plan_set(plan, "MIMALLOC_PURGE_DELAY", "-1");
-	} else {
-		/* Before those, a huge block is unmapped when freed unless it is from a reserve. */
-		reserve = xasprintf("%.0fMiB",
-				    power_of_two_from(fmax(4 * heap_bytes(findings) / MIB, 256)));
-		plan_set(plan, "MIMALLOC_RESERVE_OS_MEMORY", reserve);
-		free(reserve);
-	}
+	plan_huge_pages(plan, purges ? "MIMALLOC_ALLOW_LARGE_OS_PAGES" : "MIMALLOC_LARGE_OS_PAGES",
+			"1");
+	if (release_gain(findings).mid < MIN_ADVISED_GAIN)
+		return;
+	/* Before purging came, a huge block was unmapped when freed unless it was from a reserve.
+	 */
+	reserve = xasprintf("%.0fMiB", power_of_two_from(fmax(4 * heap_bytes(findings) / MIB,
+							      MIMALLOC_MIN_RESERVE_MIB)));
+	plan_set(plan, purges ? "MIMALLOC_PURGE_DELAY" : "MIMALLOC_RESERVE_OS_MEMORY",
+		 purges ? "-1" : reserve);
 	explain_keeping(plan);
+	free(reserve);
 }
 
 void advise_settings(const struct findings *findings, struct advice *advice)
@@ -368,7 +237,9 @@ void advise_settings(const struct findings *findings, struct advice *advice)
 
 	/* One that is linked in has no known version, and may read other variables. */
 	for (size_t i = 0; i < ARRAY_SIZE(allocators) && findings->has_calls; i++) {
-		struct plan plan = { .findings = findings, .syntax = &allocators[i].syntax, .advice = advice };
+		struct plan plan = { .findings = findings,
+				     .syntax = &allocators[i].syntax,
+				     .advice = advice };
 
 		if (strcmp(findings->allocator, allocators[i].name) != 0)
 			continue;
