@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The reader of HotSpot's logs, on the shapes of other JVMs than the one installed, and on noise. */
+/* The reader of HotSpot's logs, on the shapes of other JVMs than the one installed, and on noise.
+ */
 #include <math.h>
 #include <string.h>
 
@@ -61,7 +62,8 @@ TEST(a_full_pause_inside_a_young_one_counts_once)
 {
 	struct gc_log log = log_of(serial_11, 5);
 
-	feed(&log, 6, (const char *[]){ "Pause Full (Allocation Failure) 11M->7M(19M) 1.500ms", NULL });
+	feed(&log, 6,
+	     (const char *[]){ "Pause Full (Allocation Failure) 11M->7M(19M) 1.500ms", NULL });
 	feed(&log, 5, serial_11);
 	assert_null(gc_log_finish(&log));
 	assert_float_equal((log.young.ns + log.full.ns) / NSEC_PER_MSEC, 6 * 2, 1e-6);
@@ -97,7 +99,8 @@ static void feed_damaged(struct gc_log *log, int id, const char *text)
 	char *line = xasprintf("[%d.000s][info] GC(%d) %s", id, id, text);
 
 	while (one_in(3))
-		line[random_below((int64_t)strlen(line))] = alphabet[random_below(sizeof(alphabet) - 1)];
+		line[random_below((int64_t)strlen(line))] =
+			alphabet[random_below(sizeof(alphabet) - 1)];
 	if (one_in(20))
 		line[random_below((int64_t)strlen(line))] = '\0';
 	gc_log_line(log, line);
@@ -122,7 +125,8 @@ TEST(any_log_that_is_accepted_has_a_prediction_in_order)
 		if (!error) {
 			said = gc_predict(&log, (double)random_magnitude(50));
 			assert_true(said.pause_ns.low <= said.pause_ns.mid &&
-				    said.pause_ns.mid <= said.pause_ns.high && isfinite(said.young.mid));
+				    said.pause_ns.mid <= said.pause_ns.high &&
+				    isfinite(said.young.mid));
 			put_gc_text(&log, &said, out);
 			nr_accepted++;
 		}

@@ -24,7 +24,8 @@ static void stage(struct staged *run, const int *ends, int nr, double in_code)
 			act(&run->profile, thread,
 			    (struct stretch){ at * STEP_MS, (at + 1) * STEP_MS, .active = 1,
 					      .in_code = phase % 2 * in_code,
-					      .calls_per_ms = phase % 2 * (4000 + random_below(4000)) });
+					      .calls_per_ms =
+						      phase % 2 * (4000 + random_below(4000)) });
 	share_time(&run->profile);
 	analyse(&run->profile, &run->findings);
 }

@@ -26,6 +26,7 @@ def test_the_debian_package_builds_a_module_that_loads(guest):
         mount -t overlay -o lowerdir=/,upperdir=deb/upper,workdir=deb/work overlay deb/root
         trap 'umount -R deb/root; rm -r deb' EXIT
         for each in dev proc sys; do mount --bind /$each deb/root/$each; done
+        ln -sfn /proc/self/fd /dev/fd
         mkdir -p deb/root/lib/modules
         cp -a {kernel.root}/lib/modules/{kernel.release} deb/root/lib/modules
         chroot deb/root sh -ec 'TMPDIR=/tmp dpkg -i {BUILD}/deb/memperf-dkms_*.deb

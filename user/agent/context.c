@@ -93,8 +93,7 @@ static void flush(struct cached_context *cached)
 	cached->nr_calls = 0;
 }
 
-/* Publishes the counts of the next @nr entries. Threads would fight over the lines for each call.
- */
+/* Publishes the counts of the next @nr entries. Doing so at each call would share lines. */
 void contexts_flush(struct thread *thread, unsigned int nr)
 {
 	while (nr--)

@@ -43,7 +43,8 @@ static int compare(const struct options *options, const struct findings *before,
 
 	warn_if_unrelated(before, after, paths[AFTER]);
 	if (before->has_estimate && after->has_estimate && before->causes.nr != after->causes.nr)
-		complain("warning: the totals leave out the causes that only one run could measure");
+		complain(
+			"warning: the totals leave out the causes that only one run could measure");
 	if (!output_open(&output, options->common.output, paths))
 		return EXIT_FAILURE;
 	difference = compare_runs(before, after);

@@ -304,8 +304,7 @@ static __printf(1, 2) cpu_set_t read_cpus(const char *format, ...)
 	return cpus;
 }
 
-/* Two CPUs of @pmu that we may use, in one package but with an L2 cache each; -1 for want of one.
- */
+/* Two CPUs of @pmu that we may use, in one package but each with its L2; -1 for want of one. */
 static void choose_cpus(const char *pmu, int chosen[2])
 {
 	cpu_set_t usable, listed = read_cpus(PMU_DEVICES "/%s/cpus", pmu), package, same_l2;

@@ -102,7 +102,8 @@ static int verify(struct trial *trial, const struct common_options *options)
 	complain("this will rerun '%s' many times, for up to %.0f s or one round; Ctrl-C stops it",
 		 *trial->argv, trial->budget_ns / NSEC_PER_SEC);
 	if (!prepare_runs())
-		complain("a pipe cannot be read twice, so the command has no input; '< FILE' gives it some");
+		complain(
+			"a pipe cannot be read twice, so the command has no input; '< FILE' gives it some");
 	trial->started_ns = monotonic_ns();
 	analysis = record_once(trial->argv);
 	if (analysis && compare(trial, &analysis->findings)) {

@@ -115,8 +115,9 @@ static char *order_parts(struct part *parts, size_t nr)
 	qsort(parts, nr, sizeof(*parts), older_first);
 	for (size_t i = 1; i < nr && !error; i++)
 		if (parts[i].first_id == parts[i - 1].first_id && parts[i - 1].has_second_id)
-			error = xasprintf("%s and %s both start at GC(%lld), so they are not parts of one run's log",
-					  parts[i - 1].path, parts[i].path, (long long)parts[i].first_id);
+			error = xasprintf(
+				"%s and %s both start at GC(%lld), so they are not parts of one run's log",
+				parts[i - 1].path, parts[i].path, (long long)parts[i].first_id);
 	return error;
 }
 

@@ -21,10 +21,10 @@ struct gc_parser {
 	bool has_failed; /* it ran out of room, and left objects where they were */
 
 	int64_t highest_id, full_id;
-	double full_ns;				       /* of the last full collection */
+	double full_ns;				      /* of the last full collection */
 	double young_left, eden_left, humongous_left; /* by the last pause */
-	double unaged_survived;			       /* in collections with no age table */
-	double region_bytes;		   /* 0 until the log says */
+	double unaged_survived;			      /* in collections with no age table */
+	double region_bytes;			      /* 0 until the log says */
 	double freed_bytes, freed_regions;
 	double last_ns; /* of the last pause; NAN if not known */
 	bool has_gap;	/* since then */
@@ -75,9 +75,8 @@ static struct collection describe_young(const struct gc_log *log, const char *te
 		.id = parser->id,
 		.eden = eden_used(parser),
 		.survived = is_g1 ? parser->survivor.after : parser->young.after,
-		.promoted = strstr(text, "Mixed") ?
-				    NAN :
-				    fmax(0, parser->old.after - parser->old.before),
+		.promoted = strstr(text, "Mixed") ? NAN :
+						    fmax(0, parser->old.after - parser->old.before),
 		.survivor_capacity = parser->survivor.is_known ?
 					     parser->survivor.capacity :
 					     fmax(0, parser->young.capacity - eden_used(parser)),
@@ -105,8 +104,9 @@ static void end_young(struct gc_log *log, const char *text, double ns, struct sp
 		parser->has_failed = true;
 	}
 	collection.pause_ns = ns;
-	collection.is_forced = !strstr(text, "Allocation Failure") && !strstr(text, "G1 Evacuation") &&
-			       !strstr(text, "G1 Preventive") && !strstr(text, "GCLocker");
+	collection.is_forced = !strstr(text, "Allocation Failure") &&
+			       !strstr(text, "G1 Evacuation") && !strstr(text, "G1 Preventive") &&
+			       !strstr(text, "GCLocker");
 	count_pause(collection.is_forced ? &log->forced_young : &log->young, ns);
 	log->unforced_eden += collection.is_forced ? 0 : collection.eden;
 	if (parser->has_failed || strstr(text, "Evacuation Failure"))
@@ -147,9 +147,11 @@ static void read_pause(struct gc_log *log, const char *line, const char *text)
 	struct space heap;
 	double ns;
 
-	while (at && at > text && at[-1] != ' ')
+	if (!at)
+		return;
+	while (at > text && at[-1] != ' ')
 		at--;
-	heap = at ? read_space(&at) : (struct space){ 0 };
+	heap = read_space(&at);
 	ns = heap.is_known ? number(&at) * NSEC_PER_MSEC : NAN;
 	if (isnan(ns) || !skip(&at, "ms"))
 		return;

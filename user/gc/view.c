@@ -70,7 +70,8 @@ static void put_notes(const struct terminal *terminal, const struct gc_log *log,
 		    "The log starts at GC(%lld): if it was rotated, give all its parts.\n",
 		    (long long)log->first_id);
 	if (log->has_gaps)
-		put(terminal, YELLOW, "Collections are missing from the middle of the log, and from these totals.\n");
+		put(terminal, YELLOW,
+		    "Collections are missing from the middle of the log, and from these totals.\n");
 	if (!prediction)
 		put(terminal, DIM, "For a prediction, give --extra-bytes or --extra-rate.\n");
 	else if (prediction->is_adaptive)

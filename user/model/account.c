@@ -24,8 +24,7 @@ static double placed_samples(const struct thread_row *row)
 	return nr;
 }
 
-/* The kernel's count where it covers the same time: samples can be lost, or taken in stolen time.
- */
+/* The kernel's count where it covers the same time: samples can be lost, or in stolen time. */
 static double sampled_ns(const struct estimate *estimate, const struct thread_row *row)
 {
 	const struct run_row *run = estimate->profile->run.rows;

@@ -14,14 +14,14 @@
 #define PROGRESS_WEIGHT 1
 
 struct point {
-	double log_calls; /* for each nanosecond of the program's own time */
-	double busy;	  /* CPUs */
+	double log_calls;	      /* for each nanosecond of the program's own time */
+	double busy;		      /* CPUs */
 	double calls_done, time_done; /* shares of the run's */
 };
 
 struct track {
 	TABLE_OF(struct point);
-	};
+};
 
 static double own_ns(const struct moment *moment)
 {
@@ -42,7 +42,7 @@ static struct track track_of(const struct findings *findings)
 			calls += findings->moments.rows[id].calls;
 			time_ns += own_ns(&findings->moments.rows[id]);
 			push_row(&track, log(ratio(sum->calls, own_ns(sum)) + NEGLIGIBLE_CALLS),
-					 ratio(sum->busy_ns, sum->length_ns), calls, time_ns);
+				 ratio(sum->busy_ns, sum->length_ns), calls, time_ns);
 		}
 	}
 	for_each_row(point, &track) {

@@ -7,8 +7,7 @@
 /* Growing by a quarter at a time, as size classes do, copies each byte this often. */
 #define COPIES_PER_GROWN_BYTE 5
 
-/* Past this the agent's time is mostly misses in its own map, which say little of the allocator's.
- */
+/* Past this the agent's time is mostly misses in its own map, which the allocator has not. */
 #define MAX_COLDNESS 6
 /* A CPU can be this much faster in a run than when it was calibrated. */
 #define MIN_COLDNESS 0.7

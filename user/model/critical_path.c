@@ -63,8 +63,7 @@ static double call_share(const struct replay *replay, const struct slice_row *sl
 	return ratio((double)slice->inside_ns, (double)thread->total.inside_ns);
 }
 
-/* The thread's excess is placed in time by when it was inside calls, faulted, or ran its own code.
- */
+/* A thread's excess is placed by when it was inside calls, faulted, or ran its own code. */
 static double excess_ns(const struct replay *replay, const struct slice_row *slice)
 {
 	const struct account *thread = &replay->estimate->threads.rows[slice->thread];

@@ -37,8 +37,8 @@ static void sum_calls(const struct estimate *estimate, struct findings *findings
 		type->reused = saturating_add(type->reused, calls->reused);
 		type->inside_ns +=
 			(double)calls->inside_ns * estimate->threads.rows[calls->thread].on_cpu;
-		type->net_ns +=
-			(double)calls->inside_ns * net_share(&estimate->threads.rows[calls->thread]);
+		type->net_ns += (double)calls->inside_ns *
+				net_share(&estimate->threads.rows[calls->thread]);
 		type->baseline_ns += baseline_ns(estimate, calls);
 	}
 	for (size_t type = 0; type < ARRAY_SIZE(types); type++)

@@ -146,7 +146,8 @@ struct difference compare_runs(const struct findings *before, const struct findi
 {
 	struct difference difference = { .runs = { before, after } };
 
-	difference.total = whole_runs(&difference, comparable_loss(before, after), comparable_loss(after, before));
+	difference.total = whole_runs(&difference, comparable_loss(before, after),
+				      comparable_loss(after, before));
 	judge(&difference, &difference.total);
 	compare_causes(&difference);
 	if (!isnan(growth_of(&difference.total)))

@@ -196,7 +196,7 @@ struct setting {
 
 struct advice {
 	const char *allocator; /* if it is to use another */
-	enum cause cause; /* the largest that it addresses */
+	enum cause cause;      /* the largest that it addresses */
 	char *text;
 	char *line; /* to paste before the command, quoted for a shell; NULL if @env is empty */
 	TABLE_OF(struct setting) env;

@@ -74,7 +74,8 @@ static double fresh_from(const struct findings *findings, const struct habits *h
 
 	if (!strcmp(findings->allocator, "glibc"))
 		return glibc_fresh_from(settings, habits->fresh_from);
-	if (setting_in(settings, "dirty_decay_ms:0") || setting_in(settings, "MIMALLOC_PURGE_DELAY=0") ||
+	if (setting_in(settings, "dirty_decay_ms:0") ||
+	    setting_in(settings, "MIMALLOC_PURGE_DELAY=0") ||
 	    setting_in(settings, "TCMALLOC_AGGRESSIVE_DECOMMIT=t") ||
 	    setting_in(settings, "TCMALLOC_AGGRESSIVE_DECOMMIT=1"))
 		return habits->cached_up_to + 1;

@@ -23,7 +23,9 @@ static const char *program_of(const struct findings *findings)
 /* What an interpreter was given to run; NULL if nothing looks like that. */
 static const char *script_of(const struct profile *profile)
 {
-	static const char *const suffixes[] = { ".py", ".jar", ".js", ".pl", ".rb", ".lua", ".php" };
+	static const char *const suffixes[] = {
+		".py", ".jar", ".js", ".pl", ".rb", ".lua", ".php"
+	};
 
 	for_each_row(argument, &profile->arguments)
 		for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
@@ -179,8 +181,9 @@ static void merge_causes(struct merge *merge, struct findings *findings)
 	findings->not_measured.nr = nr_gaps;
 	for_each_row(cause, &findings->causes)
 		if (merge->measured_ns[cause->id] < (1 - MAX_UNSEEN_SHARE) * merge->judged_ns)
-			push_row(&findings->not_measured, cause->id,
-				 "only some of the runs could measure it, and its figure is theirs alone");
+			push_row(
+				&findings->not_measured, cause->id,
+				"only some of the runs could measure it, and its figure is theirs alone");
 
 	findings->stacks.nr = 0;
 	findings->stacks_in = &merge->store.profile;

@@ -17,7 +17,8 @@ static int64_t store_binary(struct stack_store *store, const struct binary_row *
 	for_each_row(known, &store->profile.binaries)
 		if (known->build_id && binary->build_id ?
 			    !strcmp(known->build_id, binary->build_id) :
-			    known->build_id == binary->build_id && !strcmp(known->path, binary->path))
+			    known->build_id == binary->build_id &&
+				    !strcmp(known->path, binary->path))
 			return known - store->profile.binaries.rows;
 	return push_row(&store->profile.binaries, copy(store, binary->path),
 			copy(store, binary->build_id));
@@ -37,8 +38,10 @@ static int64_t store_location(struct stack_store *store, const struct walker *wa
 	row = push_row(&store->profile.locations, location.binary, location.address);
 	for (size_t at = walker->first_symbols[id];
 	     at < profile->symbols.nr && profile->symbols.rows[at].location == id; at++)
-		push_row(&store->profile.symbols, row, copy(store, profile->symbols.rows[at].function),
-			 copy(store, profile->symbols.rows[at].file), profile->symbols.rows[at].line);
+		push_row(&store->profile.symbols, row,
+			 copy(store, profile->symbols.rows[at].function),
+			 copy(store, profile->symbols.rows[at].file),
+			 profile->symbols.rows[at].line);
 	return index_add(&store->locations, location.binary, location.address, row);
 }
 

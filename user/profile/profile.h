@@ -102,7 +102,7 @@ struct process_row {
 	const char *found_allocator; /* by its symbols, where the agent is not in front of it */
 	int64_t own_malloc;
 	int64_t probed;
-	int64_t heap_hidden; /* the recorder was not allowed to read its object map */
+	int64_t heap_hidden;		/* the recorder was not allowed to read its object map */
 	int64_t initial_resident_bytes; /* if it was already running */
 	int64_t peak_resident_bytes;
 	int64_t peak_live_bytes;

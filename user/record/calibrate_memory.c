@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Measures what loads cost as the memory that they range over grows, and what sharing a line costs.
- */
+/* Measures what loads cost over more and more memory, and what sharing a line costs. */
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>

@@ -98,8 +98,7 @@ int64_t stacks_code_frame(struct stacks *stacks, struct process *process, uint64
 	return get_frame(stacks, process, pc, NONE);
 }
 
-/* The stack that called the agent or the allocator found; NONE if unwinding did not get that far.
- */
+/* The stack that called the agent or the allocator found; NONE if unwinding fell short. */
 static int64_t get_stack(struct stacks *stacks, struct process *process, const uint64_t *pcs,
 			 size_t nr)
 {
@@ -149,7 +148,7 @@ int64_t stacks_context_frame(struct stacks *stacks, struct process *process, uns
 {
 	struct context_site *site = site_of(process, id);
 	struct memperf_context context = process->segment->contexts[id % MEMPERF_NR_CONTEXTS];
-	
+
 	if (!site->frame_plus_one && context.caller && process->tasks) {
 		int64_t thread = find_thread_row(stacks->tasks, process, (pid_t)context.tid);
 

@@ -18,8 +18,7 @@ struct symbol_table {
 	bool is_loaded;
 };
 
-/* NULL if no symbol covers @address: in a stripped file, the nearest is often another function's.
- */
+/* NULL if no symbol covers @address: in a stripped file, the nearest is often another's. */
 const char *symbol_at(struct symbol_table *table, Dwfl_Module *module, uint64_t address);
 
 #endif

@@ -68,8 +68,7 @@ void monitor_free(struct monitor *monitor);
 bool monitor_selects(const struct monitor *monitor, const struct top_task *task);
 void monitor_note(struct monitor *monitor, const char *text);
 
-/* These return NULL, or what is wrong, to be freed. The first takes libpfm4's names, with commas.
- */
+/* These return NULL, or an error to be freed. The first takes libpfm4's names, with commas. */
 char *counting_add_events(struct monitor *monitor, const char *names);
 char *counting_start(struct monitor *monitor);
 /* Gives counters to the selected tasks, and to the busiest first if descriptors are short. */

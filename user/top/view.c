@@ -48,7 +48,9 @@ static int compare_by(const struct top_view *view, const struct top_task *first,
 	if (unit == TOP_UNIT_TEXT) {
 		const char *one = top_text(first, id), *other = top_text(second, id);
 
-		return !*one - !*other ?: sign * strcasecmp(one, other);
+		return !*one - !*other	?:
+			       sign > 0 ? strcasecmp(one, other) :
+					  strcasecmp(other, one);
 	}
 	a = top_figure(&view->monitor, first, id);
 	b = top_figure(&view->monitor, second, id);

@@ -73,8 +73,8 @@ static double time_at(const struct canvas *canvas, int column)
 
 static void draw_series(const struct canvas *canvas, const struct series *series, int nr_rows)
 {
-	double means[MAX_CHART_COLUMNS], low = 0,
-					 high = series->unit == UNIT_SHARE ? MIN_SHARE_SCALE : 0;
+	double means[MAX_CHART_COLUMNS] = { 0 }, low = 0,
+	       high = series->unit == UNIT_SHARE ? MIN_SHARE_SCALE : 0;
 
 	if (!is_measured(canvas->trace, series)) {
 		put(&canvas->terminal, DIM, "%-*s  not measured\n", NAME_COLUMNS, series->name);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Crops, resamples and smooths. A value holds over its step, so each new one is a mean over time.
- */
+/* Crops, resamples and smooths. A value holds over its step, so a new one is a mean. */
 #include "model/arithmetic.h"
 #include "trace/trace.h"
 

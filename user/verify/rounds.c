@@ -86,8 +86,7 @@ void run_rounds(struct trial *trial, double first_ns)
 
 	trial->ending = ENDED_BY_BUDGET;
 	/* One round is run whatever the budget. */
-	while (!trial->nr_rounds ||
-	       spent_ns(trial) + round_ns <= trial->budget_ns) {
+	while (!trial->nr_rounds || spent_ns(trial) + round_ns <= trial->budget_ns) {
 		double before_ns = spent_ns(trial);
 
 		if (!run_round(trial, HUNG_FACTOR * first_ns + HUNG_EXTRA_NS)) {

@@ -30,7 +30,7 @@ int main(int argc, char **argv)
 	long requests = argc > 2 ? strtol(argv[1], NULL, 10) : 0;
 	size_t bytes = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
 	int batch = bytes > MIB ? 1 : IN_FLIGHT;
-	void *buffers[IN_FLIGHT];
+	static void *buffers[IN_FLIGHT];
 	uint64_t sum = 1;
 
 	if (!requests || !bytes)
@@ -47,8 +47,9 @@ int main(int argc, char **argv)
 			sum = digest(sum, WORK_STEPS / requests);
 			publish(memset(buffers[slot], (int)sum, bytes));
 		}
-		for (int slot = 0; slot < batch && !change.kept[slot]; slot++)
-			free(buffers[slot]);
+		for (int slot = 0; slot < batch; slot++)
+			if (buffers[slot] != change.kept[slot])
+				free(buffers[slot]);
 	}
 	return print_checksum(sum);
 }

@@ -27,7 +27,7 @@ static double now(void)
 
 static void *keep(void *block)
 {
-	__asm__ volatile("" : "+r"(block) : : "memory");
+	__asm__ volatile("" : : "r"(block) : "memory");
 	return block;
 }
 
@@ -55,8 +55,12 @@ static __attribute__((noinline)) void churn(void)
 
 static __attribute__((noinline)) void refault(void)
 {
-	while (now() < deadline)
-		free(keep(memset(keep(malloc(BIG_BYTES)), 1, TOUCHED_BYTES)));
+	while (now() < deadline) {
+		void *block = keep(malloc(BIG_BYTES));
+
+		memset(block, 1, TOUCHED_BYTES);
+		free(keep(block));
+	}
 }
 
 static void compute_twice(void)

@@ -115,6 +115,7 @@ ssize_t read(int fd, void *buffer, size_t size)
 	uint64_t *value = buffer, *running = value + 2;
 
 	if (length == 3 * sizeof(*value) && fd < MAX_FDS && faked[fd].is_faked) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 		*running = (uint64_t)((double)*running * faked[fd].share);
 		*value = (uint64_t)((double)*running * faked[fd].rate);
 	}
