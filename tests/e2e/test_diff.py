@@ -31,9 +31,9 @@ def test_a_fix_shows_by_cause_and_site(bad_and_good):
 
 def test_only_a_growth_past_the_limit_fails_the_job(bad_and_good):
     bad, good = bad_and_good
-    assert [execute(MEMPERF, "diff", "--fail-over", limit, *pair).returncode for limit, pair in (
-        ("5", (good, bad)), ("99", (good, bad)), ("5", (bad, good)), ("0", (bad, bad)))] == [3, 0,
-                                                                                             0, 0]
+    for limit, pair, status in (("5", (good, bad), 3), ("99", (good, bad), 0),
+                                ("5", (bad, good), 0), ("0", (bad, bad), 0)):
+        assert execute(MEMPERF, "diff", "--fail-over", limit, *pair).returncode == status
 
 
 def test_lines_that_moved_are_the_same_site(slowed):

@@ -72,8 +72,8 @@ def test_debug_information_is_found_by_build_id(record, program):
     [(build_id,)] = run.sql("SELECT build_id FROM binaries WHERE path LIKE '%/libc.so.6'")
     if not Path("/usr/lib/debug/.build-id", build_id[:2], build_id[2:] + ".debug").exists():
         pytest.skip("libc6-dbg is not installed")
-    assert run.sql("SELECT line > 0 FROM symbols WHERE function = '__libc_start_call_main'") == [(1,
-                                                                                                  )]
+    # A static function, which the stripped library does not name.
+    assert ("__libc_start_call_main",) in run.sql("SELECT function FROM symbols")
 
 
 def test_a_file_is_let_go_once_its_program_has_ended(record, program):

@@ -40,8 +40,8 @@ def test_a_variant_that_fails_never_wins(failure, expected):
                  *script(jemalloc=failure, tcmalloc="sleep 0.05", mimalloc="exit 1"))
     failed = by_name(result)["jemalloc"]
     assert (result["winner"], result["ended"]) == ("tcmalloc", "clear")
-    assert (failed["outcome"], failed["seconds"]) == ("failed",
-                                                      None) and expected in failed["failure"]
+    assert (failed["outcome"], failed["seconds"]) == ("failed", None)
+    assert expected in failed["failure"]
 
 
 def test_a_preloaded_allocator_is_replaced_and_glibc_is_tried():
@@ -50,8 +50,8 @@ def test_a_preloaded_allocator_is_replaced_and_glibc_is_tried():
     assert {name: each["env"].get("LD_PRELOAD") for name, each in variants.items()} == {
         "as it is": None, "glibc": "libm.so.6", "tcmalloc": "libtcmalloc_minimal.so.4:libm.so.6",
         "mimalloc": "libmimalloc.so.2:libm.so.6"}
-    assert {(each["outcome"], each["seconds_low"]) for each in variants.values()} == {("unclear",
-                                                                                       None)}
+    assert {(each["outcome"], each["seconds_low"]) for each in variants.values()} == {
+        ("unclear", None)}
 
 
 def test_every_run_reads_the_same_file():
