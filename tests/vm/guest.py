@@ -138,8 +138,8 @@ class Guest:
             "-virtfs", f"local,path={shared},mount_tag=shared,security_model=none",
         ]
 
-    def answer(self, doing: str) -> str:
-        ready = select.select([self.qemu.stdout], [], [], TIMEOUT_SECONDS)[0]
+    def answer(self, doing: str, seconds: int = TIMEOUT_SECONDS) -> str:
+        ready = select.select([self.qemu.stdout], [], [], seconds)[0]
         line = self.qemu.stdout.readline() if ready else b""
         if not line:
             self.stop()
@@ -147,13 +147,14 @@ class Guest:
                                + self.console.read_text(errors="replace")[-8000:])
         return line.decode()
 
-    def run(self, command: str, check: bool = True) -> subprocess.CompletedProcess:
+    def run(self, command: str, check: bool = True,
+            seconds: int = TIMEOUT_SECONDS) -> subprocess.CompletedProcess:
         """Run a shell command as root, in /run. With check, it stops at the first failure."""
         assert self.qemu.poll() is None, "the guest died in an earlier test"
         setup = [f"export {name}={value}" for name, value in self.environment.items()]
         (self.shared / "command").write_text("\n".join([*setup, *["set -e"] * check, command]))
         self.qemu.stdin.write(b"\n")
-        status = int(self.answer(f"running {command[:500]}"))
+        status = int(self.answer(f"running {command[:500]}", seconds))
         out, err = ((self.shared / name).read_text(errors="replace")
                     for name in ("stdout", "stderr"))
         assert not (check and status), f"status {status}: {command[:2000]}\n{out[-1000:]}\n{err}"

@@ -7,6 +7,9 @@ import pytest
 from guest import BUILD, REPO, host
 from script import STATS, first_faults, parse_stats, touch, watch
 
+# An emulated compiler has taken eight minutes on a busy host.
+COMPILE_SECONDS = 1800
+
 
 def test_dkms_installs_the_version_that_is_loaded(guest):
     version = guest.run("cat /sys/module/memperf/version").stdout.strip()
@@ -30,7 +33,8 @@ def test_the_debian_package_builds_a_module_that_loads(guest):
         mkdir -p deb/root/lib/modules
         cp -a {kernel.root}/lib/modules/{kernel.release} deb/root/lib/modules
         chroot deb/root sh -ec 'TMPDIR=/tmp dpkg -i {BUILD}/deb/memperf-dkms_*.deb
-                                modprobe memperf; modinfo -n memperf'""").stdout
+                                modprobe memperf; modinfo -n memperf'
+        """, seconds=COMPILE_SECONDS).stdout
     assert output.endswith(f"/{kernel.release}/updates/dkms/memperf.ko\n"), output
     assert watch(guest, touch(0, 2)).heap_pages() == first_faults(0, 2)
 
