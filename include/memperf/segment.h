@@ -166,9 +166,11 @@ struct image {
 /*
  * The agent's own work on a call, in calls of the calibration's allocator. How
  * much longer it takes in a run tells how cold that program keeps the caches.
+ * The two are as the instructions of the paths for small and medium blocks.
+ * Large blocks take more, which reads as cold and so errs towards innocence.
  */
 #define AGENT_FAST_PATH_CALLS 2.2
-#define AGENT_SLOW_PATH_CALLS 12.0
+#define AGENT_SLOW_PATH_CALLS 5.8
 
 #define NR_LISTED_LEAVES 4096
 #define NR_SLOTS 4096
