@@ -149,8 +149,8 @@ static void put_heading(const struct canvas *canvas)
 {
 	put(&canvas->terminal, BOLD, "memperf:");
 	put_command(&canvas->terminal, canvas->trace->findings->profile);
-	put(&canvas->terminal, DIM, "%zu steps; the figure beside a chart is that at its top\n",
-	    canvas->trace->nr_steps);
+	put(&canvas->terminal, DIM, "%zu step%s; the figure beside a chart is that at its top\n",
+	    canvas->trace->nr_steps, canvas->trace->nr_steps == 1 ? "" : "s");
 	put(&canvas->terminal, PLAIN, "\n");
 }
 
