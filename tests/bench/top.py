@@ -68,9 +68,10 @@ def cpu_share(options: list[str]) -> float:
 
 def measure(scratch: Path) -> list[bool]:
     program = Path(figures.build("tests/e2e/programs/watched.c", scratch))
-    program = program.rename(scratch / f"crowd{os.getpid()}")
     met = []
-    for label, (scene, options) in CASES.items():
+    for index, (label, (scene, options)) in enumerate(CASES.items()):
+        # A name for each case: the last one's tasks are listed until init has reaped them.
+        program = program.rename(scratch / f"crowd{os.getpid()}-{index}")
         with tasks(program, scene):
             share = cpu_share(["-n", str(REFRESHES), "-C", program.name, *options])
         met.append(figures.figure(label, f"{share:.2%}", f"under {TARGET:.0%}", share < TARGET))
