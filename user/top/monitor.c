@@ -164,6 +164,11 @@ static void visit_process(struct scan *scan, pid_t pid)
 
 	if (!process || !scan->monitor->selection.threads)
 		return;
+	/* Listing takes five system calls. A main thread counts until the last one has ended. */
+	if (process->sample.stat.nr_threads == 1) {
+		visit(scan, pid, pid, process);
+		return;
+	}
 	list_threads(&scan->threads, pid);
 	for_each_row(tid, &scan->threads.ids)
 		visit(scan, pid, *tid, process);
