@@ -111,8 +111,9 @@ static inline struct memperf_object target_allocate(struct target *target, u64 s
 		.context = MEMPERF_FIRST_CONTEXT + site * TARGET_SIZE_CLASSES + small_size / 8,
 	};
 
-	target->contexts[object.context] =
-		(struct memperf_context){ object.caller, object.tid, small_size, 0 };
+	target->contexts[object.context] = (struct memperf_context){ .caller = object.caller,
+								     .tid = object.tid,
+								     .size = small_size };
 	target_write(target, &object, true);
 	return object;
 }
