@@ -57,11 +57,11 @@ def test_a_preloaded_allocator_is_replaced_and_glibc_is_tried():
 def test_every_run_reads_the_same_file():
     Path("input").write_text("line\n")
     with open("input") as stdin:
-        ask("verify", "--budget=0.1", "--", "sh", "-c", "(echo run; cat) >>seen; echo noise",
-            stdin=stdin)
-    # The profiled run, and a round of four variants; a fast machine fits in more rounds.
-    seen = Path("seen").read_text()
-    assert seen.count("run") >= 5 and seen == "run\nline\n" * seen.count("run")
+        result = ask("verify", "--budget=0.1", "--", "sh", "-c", "cat >>seen; echo noise",
+                     stdin=stdin)
+    # The profiled run, and four variants in each round that the budget had room for.
+    assert result["rounds"] >= 1
+    assert Path("seen").read_text() == "line\n" * (1 + 4 * result["rounds"])
 
 
 @pytest.mark.parametrize("command, expected", [
