@@ -25,7 +25,8 @@ AGENT_FLAGS := -fPIC -fvisibility=hidden -fno-plt -fno-reorder-blocks-and-partit
 	-U_FORTIFY_SOURCE
 AGENT_LDFLAGS := -shared -Wl,-z,initfirst,-z,now,-z,defs,--as-needed,--hash-style=both,-Bsymbolic-functions
 
-LIBRARY_SOURCES := $(filter-out user/agent/% user/cli/% user/socket/%,$(wildcard user/*/*.c))
+USER_SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
+LIBRARY_SOURCES := $(filter-out user/agent/% user/cli/% user/socket/%,$(USER_SOURCES))
 AGENT_SOURCES := $(wildcard user/agent/*.c)
 COMMAND_SOURCES := $(filter-out user/cli/run.c,$(wildcard user/cli/*.c))
 PROGRAMS := build/memperf-run build/memperf build/memperf-socket
@@ -37,7 +38,7 @@ COMPLETIONS := share/bash-completion/completions
 DEB := build/deb/memperf_$(VERSION)_amd64.deb
 DEB_SOURCES := Makefile README.md dkms.conf $(MAN_PAGES) $(filter-out %.mod.c,$(wildcard \
 	Documentation/*.md debian/[cmr]* debian/source/* include/*/*.h kmod/Kbuild kmod/*.[ch] \
-	kmod/*.mk tests/*.mk tests/*/*.mk tests/*/packages user/*/*.* user/report/html/*))
+	kmod/*.mk tests/*.mk tests/*/*.mk tests/*/packages user/*/*.* user/*/*/*.*))
 
 objects = $(patsubst %.c,build/$(1)/%.o,$(2))
 
@@ -71,7 +72,7 @@ build/memperf-run build/memperf:
 $(AGENT): $(call objects,plain,$(AGENT_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) $(AGENT_LDFLAGS) -o $@ $^
 
--include $(wildcard build/*/user/*/*.d build/*/tests/unit/*.d)
+-include $(wildcard build/*/user/*/*.d build/*/user/*/*/*.d build/*/tests/*/*.d)
 
 deps:
 	@tests/install-packages.sh $(BUILD_PACKAGES)

@@ -63,7 +63,7 @@ lint-scripts:
 	flake8 tests
 	shellcheck .ci/run tests/vm/init user/cli/completion.bash $(call sources,tests,*.sh)
 
-lint-warnings: $(call objects,strict,$(wildcard user/*/*.c))
+lint-warnings: $(call objects,strict,$(USER_SOURCES))
 
 build/strict/%.o: %.c Makefile
 	@mkdir -p $(@D)

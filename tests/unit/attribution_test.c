@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 
+#include "base/random.h"
 #include "attribution.h"
 #include "classify.h"
 #include "kernel/target.h"

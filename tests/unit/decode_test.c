@@ -7,8 +7,9 @@
 
 #include <cmocka.h>
 
-#include "memperf/compiler.h"
-#include "record/decode.h"
+#include "base/random.h"
+#include "base/compiler.h"
+#include "x86/decode.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 #define IP 0x400000

@@ -7,7 +7,6 @@
 #include "gc/gc.h"
 #include "random.h"
 
-#define MIB (1 << 20)
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
 static const char *const serial_11[] = {

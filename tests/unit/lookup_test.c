@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 
+#include "base/random.h"
 #include "kernel/target.h"
 
 /* Where one leaf ends and the next begins. */

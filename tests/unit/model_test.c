@@ -2,6 +2,7 @@
 /* The management causes and the critical path, on imagined runs. */
 #include <math.h>
 
+#include "base/random.h"
 #include "scene.h"
 
 #define TOLERANCE 0.03

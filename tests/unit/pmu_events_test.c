@@ -22,8 +22,8 @@
 
 #include <cmocka.h>
 
-#include "memperf/compiler.h"
-#include "record/pmu_events.h"
+#include "base/compiler.h"
+#include "kernel/pmu_events.h"
 
 #define CORE_TYPE 4
 #define ATOM_TYPE 10

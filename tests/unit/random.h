@@ -11,7 +11,8 @@
 
 #include <cmocka.h>
 
-#include "memperf/compiler.h"
+#include "base/compiler.h"
+#include "base/random.h"
 
 static uint64_t random_state;
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The causes of slow accesses and their innocent twins, on imagined runs. */
+#include "base/random.h"
 #include "scene.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)

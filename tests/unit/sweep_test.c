@@ -2,9 +2,9 @@
 /* Loops as compilers write them: which go through many objects in step. */
 #include <string.h>
 
-#include "memperf/compiler.h"
+#include "base/compiler.h"
 #include "random.h"
-#include "record/sweep.h"
+#include "x86/sweep.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 /* @rest starts with the access. */

@@ -5,7 +5,7 @@
 
 #include "../e2e/programs/pmu_standin.c" /* NOLINT(bugprone-suspicious-include) */
 #include "random.h"
-#include "record/clock.h"
+#include "base/clock.h"
 #include "record/timeline.h"
 
 /* A slice's figures follow its interval and thread. */

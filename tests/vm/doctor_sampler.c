@@ -20,7 +20,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "cli/selftest.h"
+#include "doctor/selftest.h"
 #include "standin/standin.h"
 
 #define TRAP_FLAG 0x100

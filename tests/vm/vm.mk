@@ -4,14 +4,14 @@
 VM_KERNELS := 6.1 6.12
 VM_DEBUG_KERNEL := $(if $(filter true,$(CI))$(filter 1,$(MEMPERF_DEBUG_KERNEL)),debug)
 VM_TESTS := $(addprefix test-vm-,debug $(VM_KERNELS))
-PUPPET_SOURCES := $(wildcard tests/vm/puppet/*.c) user/record/module_client.c \
-	user/record/pmu_events.c
+PUPPET_SOURCES := $(wildcard tests/vm/puppet/*.c) user/kernel/module_client.c \
+	user/kernel/pmu_events.c
 
 .PHONY: test-vm vm-programs $(VM_TESTS) lint-kmod $(VM_KERNELS:%=lint-kmod-%)
 
 # Relocating libpfm4's tables would be most of the time of many tests.
 build/vm/puppet: $(PUPPET_SOURCES) $(wildcard tests/vm/*/*.h include/*/*.h) \
-		user/record/module_client.h user/record/pmu_events.h
+		user/kernel/module_client.h user/kernel/pmu_events.h
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -Werror -pthread -Iinclude -Iuser \
 		-o $@ $(PUPPET_SOURCES) $$(pkg-config --cflags --libs libnl-genl-3.0) \

@@ -10,7 +10,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "memperf/compiler.h"
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/random.h"
+#include "base/sizes.h"
 #include "memperf/segment.h"
 
 #pragma GCC visibility push(hidden)

@@ -3,7 +3,8 @@
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
-#define EXIT_USAGE 2
+#include "base/error.h"
+
 #define EXIT_OVER_LIMIT 3
 
 int cmd_diff(int argc, char **argv);

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/selftest.h"
-#include "record/pmu_events.h"
+#include "doctor/selftest.h"
+#include "kernel/pmu_events.h"
 #include "record/timer.h"
 #include "report/words.h"
 

@@ -2,7 +2,7 @@
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
-#include "model/merge.h"
+#include "compare/merge.h"
 #include "profile/file.h"
 #include "report/words.h"
 

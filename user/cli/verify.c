@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/options.h"
 #include "cli/output.h"
-#include "record/clock.h"
 #include "verify/verify.h"
 
 #define DEFAULT_BUDGET_NS (60.0 * NSEC_PER_SEC)

@@ -3,9 +3,9 @@
  * Sums HotSpot's unified log by collection. The lines of one all carry "GC(id)",
  * and the last of them that matters gives its pause. All other text is passed over.
  */
+#include "base/arithmetic.h"
 #include "gc/gc.h"
 #include "gc/scan.h"
-#include "model/arithmetic.h"
 
 #define MAX_SAMPLE 4096
 /* With fewer, start-up is all that the log shows. */

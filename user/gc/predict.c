@@ -5,8 +5,8 @@
  * looks. Lasting ones come at the program's own pace, so each collection meets fewer
  * new ones, and copies each until it is old enough or the survivor space is full.
  */
+#include "base/arithmetic.h"
 #include "gc/gc.h"
-#include "model/arithmetic.h"
 #include "model/range.h"
 
 /* HotSpot's defaults: MaxTenuringThreshold, and TargetSurvivorRatio, which Parallel ignores. */

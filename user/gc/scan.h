@@ -7,9 +7,6 @@
 
 #include "profile/profile.h"
 
-#define KIB 1024.0
-#define MIB (1024 * KIB)
-
 /* As in "DefNew: 28128K(29504K)->1888K(29504K)"; older JVMs give no capacity before. */
 struct space {
 	double before, after, capacity;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The log's figures beside the prediction, as text and as JSON. */
+#include "base/arithmetic.h"
 #include "gc/gc.h"
-#include "model/arithmetic.h"
 #include "model/range.h"
 #include "report/json.h"
 #include "report/terminal.h"

@@ -3,7 +3,7 @@
 #ifndef MODEL_ESTIMATE_H
 #define MODEL_ESTIMATE_H
 
-#include "model/arithmetic.h"
+#include "base/arithmetic.h"
 #include "model/findings.h"
 
 /* Where the evidence allows several readings: the kindest, the likeliest and the harshest. */

@@ -2,7 +2,7 @@
 /* Runs the model under each scenario, and draws the verdict from the range. */
 #include <stdlib.h>
 
-#include "model/advice.h"
+#include "advice/advice.h"
 #include "model/range.h"
 #include "model/sites.h"
 #include "model/stalls.h"

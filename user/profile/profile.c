@@ -5,15 +5,6 @@
 
 #include "profile/schema.h"
 
-void *table_append(struct table *table, size_t row_size)
-{
-	if (table->nr == table->capacity) {
-		table->capacity = table->capacity ? table->capacity * 2 : 4;
-		table->rows = xrealloc(table->rows, table->capacity * row_size);
-	}
-	return memset((char *)table->rows + table->nr++ * row_size, 0, row_size);
-}
-
 /* A copy that lives as long as @profile. @text need not be terminated. */
 const char *profile_string(struct profile *profile, const char *text, size_t max_length)
 {

@@ -2,20 +2,19 @@
 /*
  * A profile: what was observed in one run, and no conclusions. Each array is a
  * table of the file; Documentation/profile.md describes the columns. Rows name
- * each other by index.
+ * each other by index. NONE is stored as NULL.
  */
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 
-#include <libiberty/libiberty.h>
 #include <stdbool.h>
-#include <stdlib.h>
 
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/sizes.h"
+#include "base/table.h"
 #include "memperf/calls.h"
-#include "memperf/compiler.h"
-
-/* No such row, or not measured: NULL in the file. */
-#define NONE (-1)
 
 enum timer_mode {
 	TIMER_OFF,
@@ -338,21 +337,6 @@ static inline int64_t line_mask(uint64_t address, unsigned int width)
 			 << address % LINE_BYTES);
 }
 
-struct table {
-	void *rows;
-	size_t nr;
-	size_t capacity;
-};
-
-#define TABLE_OF(type)              \
-	union {                     \
-		struct table any;   \
-		struct {            \
-			type *rows; \
-			size_t nr;  \
-		};                  \
-	}
-
 struct profile {
 	TABLE_OF(struct run_row) run;		      /* one row */
 	TABLE_OF(struct calibration_row) calibration; /* one row */
@@ -373,31 +357,6 @@ struct profile {
 	TABLE_OF(struct access_row) lines;    /* the module's */
 	TABLE_OF(char *) strings;	      /* owns the text of the rows above */
 };
-
-void *table_append(struct table *table, size_t row_size);
-
-/* Both move the rows. The first adds a zeroed one; the second a given one, returning its index. */
-#define add_row(table) \
-	((__typeof__((table)->rows))table_append(&(table)->any, sizeof(*(table)->rows)))
-#define push_row(table, ...)                                          \
-	({                                                            \
-		__typeof__(*(table)->rows) new_row = { __VA_ARGS__ }; \
-		*add_row(table) = new_row;                            \
-		(int64_t)(table)->nr - 1;                             \
-	})
-
-#define for_each_row(row, table) \
-	for (__auto_type row = (table)->rows; row && row < (table)->rows + (table)->nr; row++)
-
-#define sort_rows(table, compare)                                                             \
-	((table)->rows ? qsort((table)->rows, (table)->nr, sizeof(*(table)->rows), compare) : \
-			 (void)0)
-
-/* For figures that are not negative, and that a damaged file can make as large as it likes. */
-static inline int64_t saturating_add(int64_t a, int64_t b)
-{
-	return a > INT64_MAX - b ? INT64_MAX : a + b;
-}
 
 /* Hottest first. Each of the @nr elements starts with a region. */
 void sort_regions(void *elements, size_t nr, size_t element_size);

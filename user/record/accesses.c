@@ -2,7 +2,7 @@
 /* The timer's access samples: a bounded, even selection from the whole run. */
 #include "record/accesses.h"
 #include "record/placement.h"
-#include "record/sweep.h"
+#include "x86/sweep.h"
 
 /* A full table drops every other row, and takes half as many from then on. */
 #define MAX_ACCESSES 8192

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sys/uio.h>
 
+#include "kernel/survive.h"
 #include "record/heap.h"
-#include "record/survive.h"
 
 /* The contexts are in the segment, which is at hand. No process has this address. */
 #define CONTEXTS_ADDRESS (1ULL << 63)

@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-#include "record/clock.h"
+#include "base/clock.h"
+#include "kernel/survive.h"
 #include "record/listener.h"
-#include "record/survive.h"
 
 /* An agent sends at once, but may be preempted first. */
 #define HELLO_TIMEOUT_NS (5 * NSEC_PER_SEC)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module source: adds what memperf.ko has summed to the profile's regions and lines. */
+#include "base/hot_table.h"
+#include "kernel/pmu_events.h"
 #include "record/accesses.h"
-#include "record/hot_table.h"
 #include "record/module.h"
 #include "record/placement.h"
-#include "record/pmu_events.h"
 
 /* These bound the profile's size. */
 #define MAX_REGIONS 8192

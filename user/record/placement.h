@@ -2,8 +2,8 @@
 #ifndef RECORD_PLACEMENT_H
 #define RECORD_PLACEMENT_H
 
-#include "record/decode.h"
 #include "record/heap.h"
+#include "x86/decode.h"
 
 /*
  * Fills in what @row says of the small @object's neighbours and companions. Hardware samples have

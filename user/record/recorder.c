@@ -7,11 +7,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "calibrate/calibration.h"
 #include "profile/file.h"
 #include "record/attach.h"
-#include "record/calibration.h"
 #include "record/census.h"
-#include "record/clock.h"
 #include "record/follow.h"
 #include "record/launch.h"
 #include "record/listener.h"

@@ -2,7 +2,7 @@
 #ifndef RECORD_STACKS_H
 #define RECORD_STACKS_H
 
-#include "profile/index.h"
+#include "base/index.h"
 #include "record/tasks.h"
 #include "record/unwind.h"
 

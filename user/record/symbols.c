@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
+#include "base/index.h"
 #include "record/build_id.h"
-#include "record/clock.h"
-#include "profile/index.h"
 #include "record/symbol_table.h"
 #include "record/symbols.h"
 

@@ -2,7 +2,7 @@
 #ifndef RECORD_TIMELINE_H
 #define RECORD_TIMELINE_H
 
-#include "record/counter.h"
+#include "kernel/counter.h"
 #include "record/tasks.h"
 
 #define FIRST_INTERVAL_NS (20 * NSEC_PER_MSEC)

@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "record/survive.h"
+#include "kernel/survive.h"
 #include "record/timer.h"
 
 #define STACK_BYTES 4096

@@ -6,9 +6,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "record/decode.h"
 #include "record/tasks.h"
 #include "record/unwind.h"
+#include "x86/decode.h"
 
 /* A sample costs up to 20 us in a virtual machine. Prime, so as not to beat with the tick. */
 #define TIMER_PERIOD_NS 1003001

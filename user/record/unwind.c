@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "record/build_id.h"
-#include "record/clock.h"
 #include "record/shared_elf.h"
 #include "record/unwind.h"
 

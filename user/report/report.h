@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-#include "model/difference.h"
-#include "model/whatif.h"
+#include "advice/whatif.h"
+#include "compare/difference.h"
 
 void report_text(const struct findings *findings, FILE *out);
 void report_json(const struct findings *findings, FILE *out);

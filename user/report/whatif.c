@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The sites that allocate, and what a change to one would cost, as text and as JSON. */
-#include "model/arithmetic.h"
+#include "base/arithmetic.h"
 #include "model/range.h"
 #include "report/json.h"
 #include "report/report.h"

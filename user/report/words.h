@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The names that all formats share, and users' text made safe to show. */
+/* The names that all formats share. */
 #ifndef REPORT_WORDS_H
 #define REPORT_WORDS_H
 
-#include <stdio.h>
-
+#include "base/error.h"
+#include "base/text.h"
 #include "model/findings.h"
 
 struct cause_words {
@@ -27,15 +27,5 @@ size_t list_sources(const struct findings *findings, const char *names[static MA
 
 /* Its id and its name, to be freed. */
 char *thread_name(const struct profile *profile, const struct thread_row *thread);
-
-/* These return text to be freed. Each shows what it replaces as \xNN. */
-char *valid_utf8(const char *text);
-char *printable(const char *text);
-
-/* One cell, of text that is printable. */
-void put_csv_text(FILE *out, const char *text);
-
-/* Prints "PROGRAM: MESSAGE" to standard error. */
-__printf(1, 2) void complain(const char *format, ...);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef TOP_ACTIVITY_H
 #define TOP_ACTIVITY_H
 
-#include "record/counter.h"
+#include "kernel/counter.h"
 #include "top/sample.h"
 
 /* The user's events follow the hardware ones. */

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "record/clock.h"
+#include "base/clock.h"
 #include "record/timer.h"
 #include "top/monitor.h"
 

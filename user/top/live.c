@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "record/clock.h"
+#include "base/clock.h"
 #include "top/live.h"
 
 /* The longest that a new table goes without figures. */

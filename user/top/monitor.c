@@ -4,8 +4,8 @@
 #include <pwd.h>
 #include <string.h>
 
-#include "record/calibration.h"
-#include "record/clock.h"
+#include "base/clock.h"
+#include "calibrate/calibration.h"
 #include "report/words.h"
 #include "top/monitor.h"
 

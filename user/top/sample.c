@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "record/clock.h"
+#include "base/clock.h"
 #include "top/sample.h"
 
 #define TEXT_BYTES 4096

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "model/arithmetic.h"
+#include "base/arithmetic.h"
 #include "report/terminal.h"
 #include "report/words.h"
 #include "trace/trace.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Ranks the metrics by how they correlate with one, each at the lag that fits it best. */
-#include "model/arithmetic.h"
+#include "base/arithmetic.h"
 #include "trace/trace.h"
 
 /* A correlation over fewer steps is chance. */

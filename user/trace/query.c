@@ -3,8 +3,8 @@
 #include <sqlite3.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "model/timeline.h"
-#include "record/clock.h"
 #include "report/json.h"
 #include "report/words.h"
 #include "trace/trace.h"

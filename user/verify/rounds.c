@@ -2,8 +2,8 @@
 /* Runs every variant once a round, in a new order each time, until there is an answer. */
 #include <unistd.h>
 
-#include "model/arithmetic.h"
-#include "record/clock.h"
+#include "base/arithmetic.h"
+#include "base/clock.h"
 #include "verify/verify.h"
 
 /* A variant that takes this many times the recorded run, and this much more, has hung. */

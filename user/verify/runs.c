@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/clock.h"
+#include "base/clock.h"
 #include "verify/verify.h"
 
 #define EXIT_NOT_RUN 127

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Compares each variant with the baseline of the same round, which cancels the machine's drift. */
-#include "model/arithmetic.h"
+#include "base/arithmetic.h"
 #include "verify/verify.h"
 
 /* A difference this small is none, for anyone choosing an allocator. */

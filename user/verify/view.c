@@ -2,7 +2,7 @@
 /* Predicted beside measured, as text and as JSON. */
 #include <string.h>
 
-#include "model/plan.h"
+#include "advice/plan.h"
 #include "report/json.h"
 #include "report/sentences.h"
 #include "report/terminal.h"

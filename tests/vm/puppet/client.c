@@ -10,7 +10,7 @@
 #include <netlink/genl/genl.h>
 
 #include "puppet.h"
-#include "record/pmu_events.h"
+#include "kernel/pmu_events.h"
 
 #define END_TIMEOUT_MS 30000
 #define POLL_MS 10

@@ -11,7 +11,7 @@
 #include <netlink/genl/genl.h>
 
 #include "puppet.h"
-#include "record/pmu_events.h"
+#include "kernel/pmu_events.h"
 
 #define MAX_ERRNO 256
 

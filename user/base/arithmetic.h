@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef BASE_ARITHMETIC_H
+#define BASE_ARITHMETIC_H
+
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include "base/none.h"
+
+static inline double ratio(double part, double whole)
+{
+	return whole > 0 ? part / whole : 0;
+}
+
+static inline double clamp(double value, double low, double high)
+{
+	return fmax(low, fmin(value, high));
+}
+
+/* For sums, to which a figure that was not measured adds nothing. */
+static inline double or_zero(int64_t value)
+{
+	return value == NONE ? 0 : (double)value;
+}
+
+/* For figures that are not negative, and that a damaged file can make as large as it likes. */
+static inline int64_t saturating_add(int64_t a, int64_t b)
+{
+	return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
+
+static inline int larger_first(double first, double second)
+{
+	return (first < second) - (first > second);
+}
+
+static inline int smaller_value_first(const void *a, const void *b)
+{
+	return larger_first(*(const double *)b, *(const double *)a);
+}
+
+/* Sorts @values, of which there is at least one. */
+static inline double median(double *values, size_t nr)
+{
+	qsort(values, nr, sizeof(*values), smaller_value_first);
+	return (values[(nr - 1) / 2] + values[nr / 2]) / 2;
+}
+
+#endif

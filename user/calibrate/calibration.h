@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef CALIBRATE_CALIBRATION_H
+#define CALIBRATE_CALIBRATION_H
+
+#include "profile/profile.h"
+
+/* This machine's costs: from the cache, or measured now and cached if possible. */
+struct calibration_row calibration_get(void);
+
+/* calibrate.c */
+struct calibration_row calibrate(void);
+
+#endif

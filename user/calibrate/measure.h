@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Shared by the parts of the calibration. */
+#ifndef CALIBRATE_MEASURE_H
+#define CALIBRATE_MEASURE_H
+
+#include "base/random.h"
+#include "profile/profile.h"
+
+/* A pass takes the median of this many trials. */
+#define NR_TRIALS 3
+
+/* A @cost of 0 has not been measured yet. */
+void keep_lower(double *cost, double measured);
+
+/* @arena holds the largest span. */
+void calibrate_loads(char *arena, struct calibration_row *costs);
+void calibrate_sharing(struct calibration_row *costs);
+
+#endif

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Sums runs by their time. Each is judged alone, with its own machine's calibration. */
+#include "advice/advice.h"
+#include "compare/merge.h"
+#include "model/sites.h"
+
+void analysis_free(struct analysis *analysis)
+{
+	if (!analysis)
+		return;
+	findings_free(&analysis->findings);
+	profile_free(&analysis->profile);
+	free(analysis);
+}
+
+static const char *program_of(const struct findings *findings)
+{
+	const struct profile *profile = findings->profile;
+
+	return profile->arguments.nr ? lbasename(profile->arguments.rows->text) : "";
+}
+
+/* What an interpreter was given to run; NULL if nothing looks like that. */
+static const char *script_of(const struct profile *profile)
+{
+	static const char *const suffixes[] = {
+		".py", ".jar", ".js", ".pl", ".rb", ".lua", ".php"
+	};
+
+	for_each_row(argument, &profile->arguments)
+		for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+			if (!strcmp(strrchr(argument->text, '.') ?: "", suffixes[i]))
+				return lbasename(argument->text);
+	return NULL;
+}
+
+static bool same_command(const struct profile *first, const struct profile *second)
+{
+	if (first->arguments.nr != second->arguments.nr)
+		return false;
+	for (size_t i = 0; i < first->arguments.nr; i++)
+		if (strcmp(first->arguments.rows[i].text, second->arguments.rows[i].text) != 0)
+			return false;
+	return true;
+}
+
+/* A wrapper such as env changes the command, and a fix may change which process lost most. */
+char *how_unrelated(const struct findings *first, const struct findings *second)
+{
+	bool judged = first->subject && second->subject;
+	const char *ours = judged ? first->subject->name : program_of(first);
+	const char *theirs = judged ? second->subject->name : program_of(second);
+
+	if (script_of(first->profile) && script_of(second->profile)) {
+		ours = script_of(first->profile);
+		theirs = script_of(second->profile);
+	}
+	if (!strcmp(ours, theirs) || same_command(first->profile, second->profile))
+		return NULL;
+	return xasprintf("one is of %s, the other of %s", ours, theirs);
+}
+
+static struct run_finding summarise(const struct findings *findings)
+{
+	const struct run_row *run = findings->profile->run.rows;
+	bool has_cause = findings->causes.nr && findings->causes.rows->lost.mid > 0;
+
+	return (struct run_finding){ .started = run->started,
+				     .wall_ns = run->wall_ns,
+				     .verdict = findings->verdict,
+				     .has_estimate = findings->has_estimate,
+				     .lost = findings->lost,
+				     .cause = has_cause ? findings->causes.rows->id : NR_CAUSES };
+}
+
+static int worse_first(const void *a, const void *b)
+{
+	const struct run_finding *first = a, *second = b;
+
+	return second->has_estimate - first->has_estimate ?:
+		       larger_first(first->lost.mid * (double)first->wall_ns,
+				    second->lost.mid * (double)second->wall_ns);
+}
+
+static void add_stacks(struct merge *merge, const struct findings *findings)
+{
+	struct walker walker = walker_of(findings->profile);
+
+	for_each_row(stack, &findings->stacks) {
+		int64_t frame = store_stack(&merge->store, &walker, stack->frame);
+		int64_t row = index_find(&merge->stack_rows, frame, stack->cause);
+
+		if (row == NONE)
+			row = index_add(&merge->stack_rows, frame, stack->cause,
+					push_row(&merge->stacks, frame, stack->cause, 0));
+		merge->stacks.rows[row].lost += stack->lost * findings->wall_ns;
+	}
+	free(walker.first_symbols);
+}
+
+static void add_losses(struct merge *merge, const struct findings *findings)
+{
+	double wall_ns = findings->wall_ns;
+
+	merge->unseen_ns += findings->has_calls ? findings->unseen_share * wall_ns : wall_ns;
+	if (findings->has_calls) {
+		merge->allocations = saturating_add(merge->allocations, findings->allocations);
+		merge->frees = saturating_add(merge->frees, findings->frees);
+	}
+	if (!findings->has_estimate)
+		return;
+	merge->judged_ns += wall_ns;
+	merge->overhead_ns += findings->overhead * wall_ns;
+	merge->lost_ns = add_ranges(merge->lost_ns, scale_range(findings->lost, wall_ns));
+	for_each_row(cause, &findings->causes) {
+		merge->measured_ns[cause->id] += wall_ns;
+		merge->causes_ns[cause->id] =
+			add_ranges(merge->causes_ns[cause->id], scale_range(cause->lost, wall_ns));
+	}
+	add_stacks(merge, findings);
+}
+
+void merge_add(struct merge *merge, const char *path, struct analysis *analysis)
+{
+	struct run_finding run = summarise(&analysis->findings), worst = run;
+
+	run.path = path;
+	run.host =
+		profile_string(&merge->store.profile, analysis->profile.run.rows->host, SIZE_MAX);
+	*add_row(&merge->runs) = run;
+	add_losses(merge, &analysis->findings);
+	if (merge->worst)
+		worst = summarise(&merge->worst->findings);
+	if (merge->worst && worse_first(&run, &worst) >= 0) {
+		analysis_free(analysis);
+		return;
+	}
+	analysis_free(merge->worst);
+	merge->worst = analysis;
+	/* It stays first, whatever the sort makes of equals. */
+	merge->runs.rows[merge->runs.nr - 1] = *merge->runs.rows;
+	*merge->runs.rows = run;
+}
+
+static struct cause_finding merged_cause(const struct merge *merge, enum cause id)
+{
+	const struct findings *findings = &merge->worst->findings;
+	struct cause_finding cause = {
+		.id = id, .lost = scale_range(merge->causes_ns[id], ratio(1, merge->judged_ns))
+	};
+	struct walker walker = walker_of(&merge->store.profile);
+	TABLE_OF(struct weighted_frame) frames = { 0 };
+
+	for_each_row(stack, &merge->stacks)
+		if (stack->cause == id)
+			push_row(&frames, stack->frame, stack->lost);
+	rank_sites(&walker, frames.rows, frames.nr, &cause.sites);
+	for_each_row(worsts, &findings->causes)
+		if (worsts->id == id)
+			cause.stalls = worsts->stalls;
+	free(frames.rows);
+	free(walker.first_symbols);
+	return cause;
+}
+
+static void merge_causes(struct merge *merge, struct findings *findings)
+{
+	struct cause_finding causes[NR_CAUSES];
+	size_t nr_gaps = 0;
+
+	for (int id = 0; id < NR_CAUSES; id++)
+		causes[id] = merged_cause(merge, id);
+	findings->causes.nr = 0;
+	for (int id = 0; id < NR_CAUSES; id++)
+		if (merge->measured_ns[id])
+			*add_row(&findings->causes) = causes[id];
+	sort_rows(&findings->causes, larger_causes_first);
+	for_each_row(gap, &findings->not_measured)
+		if (!merge->measured_ns[gap->id])
+			findings->not_measured.rows[nr_gaps++] = *gap;
+	findings->not_measured.nr = nr_gaps;
+	for_each_row(cause, &findings->causes)
+		if (merge->measured_ns[cause->id] < (1 - MAX_UNSEEN_SHARE) * merge->judged_ns)
+			push_row(
+				&findings->not_measured, cause->id,
+				"only some of the runs could measure it, and its figure is theirs alone");
+
+	findings->stacks.nr = 0;
+	findings->stacks_in = &merge->store.profile;
+	for_each_row(stack, &merge->stacks)
+		push_row(&findings->stacks, stack->frame, stack->cause,
+			 ratio(stack->lost, merge->judged_ns));
+}
+
+const struct findings *merge_finish(struct merge *merge)
+{
+	struct findings *findings = &merge->worst->findings;
+	double all_ns = 0;
+
+	if (merge->runs.nr == 1)
+		return findings;
+	for_each_row(run, &merge->runs) {
+		*add_row(&findings->runs) = *run;
+		all_ns += (double)run->wall_ns;
+	}
+	qsort(findings->runs.rows + 1, findings->runs.nr - 1, sizeof(*findings->runs.rows),
+	      worse_first);
+	findings->wall_ns = merge->judged_ns ?: all_ns;
+	/* The runs share the model's errors, so their ranges do not average out. */
+	findings->lost = scale_range(merge->lost_ns, ratio(1, merge->judged_ns));
+	findings->overhead = ratio(merge->overhead_ns, merge->judged_ns);
+	findings->unseen_share = ratio(merge->unseen_ns, all_ns);
+	findings->doubt = doubt_about(findings, &findings->lost);
+	findings->verdict = verdict_on(findings, &findings->lost);
+	if (findings->has_calls) {
+		findings->allocations = merge->allocations;
+		findings->frees = merge->frees;
+	}
+	merge_causes(merge, findings);
+	advice_free(findings);
+	find_advice(findings);
+	return findings;
+}
+
+void merge_free(struct merge *merge)
+{
+	analysis_free(merge->worst);
+	stack_store_free(&merge->store);
+	index_free(&merge->stack_rows);
+	free(merge->stacks.rows);
+	free(merge->runs.rows);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The findings of many runs as one, in memory that hardly grows with their number. */
+#ifndef COMPARE_MERGE_H
+#define COMPARE_MERGE_H
+
+#include "base/index.h"
+#include "model/findings.h"
+
+/* The stacks of many profiles, each once. */
+struct stack_store {
+	struct profile profile; /* its binaries, locations, symbols and frames */
+	struct index locations, frames;
+};
+
+/* The frame of @store that is @frame of the walker's profile; NONE once the store is full. */
+struct walker;
+int64_t store_stack(struct stack_store *store, const struct walker *walker, int64_t frame);
+void stack_store_free(struct stack_store *store);
+
+/* A profile, and the findings that point into it. */
+struct analysis {
+	struct profile profile;
+	struct findings findings;
+};
+
+void analysis_free(struct analysis *analysis);
+
+/* Starts as zeroes. Losses are in nanoseconds until the end. */
+struct merge {
+	struct analysis *worst;
+	TABLE_OF(struct run_finding) runs;
+	double judged_ns, unseen_ns, overhead_ns;
+	struct range lost_ns, causes_ns[NR_CAUSES];
+	double measured_ns[NR_CAUSES];
+	int64_t allocations, frees;
+	struct stack_store store;
+	TABLE_OF(struct stack_finding) stacks;
+	struct index stack_rows;
+};
+
+/* Takes over @analysis, which is from xmalloc(). @path must outlive the merge. */
+void merge_add(struct merge *merge, const char *path, struct analysis *analysis);
+/* Once, after the last. The findings live until merge_free(). */
+const struct findings *merge_finish(struct merge *merge);
+void merge_free(struct merge *merge);
+
+/* NULL if both look like runs of one program; otherwise how they differ, to be freed. */
+char *how_unrelated(const struct findings *first, const struct findings *second);
+
+#endif

@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A core is known by the name that the kernel's driver gives it, so a CPU that
+ * is newer than the kernel gets no events instead of wrong ones.
+ */
+#include "kernel/pmu_events.h"
+
+#include <cpuid.h>
+#include <errno.h>
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <perfmon/pfmlib_perf_event.h>
+
+/* Cycles: above an L2 hit on every core, so that samples go to the loads that hurt. */
+#define MIN_LOAD_LATENCY 32
+
+/* The module asks for precise_ip 2; a guest without PEBS offers 0. */
+#define PRECISE_LEVEL 2
+
+#define EVENT_AND_UMASK 0xffff
+
+const char *const pmu_names[] = { "ibs_op", "cpu", "cpu_core", "cpu_atom", NULL };
+
+struct pebs_event {
+	enum memperf_role role;
+	__u32 config;	  /* for a CPU that libpfm4 does not know; 0 where it knows them all */
+	const char *name; /* libpfm4's; NULL where 4.13 lacks the event or gets it wrong */
+};
+
+/*
+ * No list needs more counters than its cores have, since events that take turns
+ * miss short phases. Haswell's do take turns under SMT, which halves its counters.
+ */
+static const struct pebs_event haswell[] = {
+	{ MEMPERF_ROLE_LOADS, 0, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32" },
+	{ MEMPERF_ROLE_STORES, 0, "MEM_UOPS_RETIRED:ALL_STORES" },
+	{ MEMPERF_ROLE_HITM, 0, "MEM_LOAD_UOPS_L3_HIT_RETIRED:XSNP_HITM" },
+	{ MEMPERF_ROLE_LOAD_TLB_MISS, 0, "MEM_UOPS_RETIRED:STLB_MISS_LOADS" },
+	{},
+};
+
+static const struct pebs_event skylake[] = {
+	{ MEMPERF_ROLE_LOADS, 0, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32" },
+	{ MEMPERF_ROLE_STORES, 0, "MEM_INST_RETIRED:ALL_STORES" },
+	{ MEMPERF_ROLE_HITM, 0, "MEM_LOAD_L3_HIT_RETIRED:XSNP_HITM" },
+	{ MEMPERF_ROLE_LOAD_TLB_MISS, 0, "MEM_INST_RETIRED:STLB_MISS_LOADS" },
+	{},
+};
+
+/* Load latency has counters of its own from here on, which leaves room for a fifth event. */
+static const struct pebs_event icelake[] = {
+	{ MEMPERF_ROLE_LOADS, 0, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32" },
+	{ MEMPERF_ROLE_STORES, 0, "MEM_INST_RETIRED:ALL_STORES" },
+	{ MEMPERF_ROLE_HITM, 0, "MEM_LOAD_L3_HIT_RETIRED:XSNP_HITM" },
+	{ MEMPERF_ROLE_LOAD_TLB_MISS, 0, "MEM_INST_RETIRED:STLB_MISS_LOADS" },
+	{ MEMPERF_ROLE_STORE_TLB_MISS, 0, "MEM_INST_RETIRED:STLB_MISS_STORES" },
+	{},
+};
+
+/*
+ * Sapphire and Emerald Rapids, and Alder and Raptor Lake, refuse load latency
+ * outside a group, so L3 misses have their own event. That leaves no counter for
+ * the TLB misses of stores. libpfm4 encodes STORE_SAMPLE as 0x03cd.
+ */
+static const struct pebs_event golden_cove[] = {
+	{ MEMPERF_ROLE_LOADS, 0x01cd, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32" },
+	{ MEMPERF_ROLE_STORES, 0x02cd, NULL },
+	{ MEMPERF_ROLE_HITM, 0x04d2, "MEM_LOAD_L3_HIT_RETIRED:XSNP_FWD" },
+	{ MEMPERF_ROLE_LOAD_TLB_MISS, 0x11d0, "MEM_INST_RETIRED:STLB_MISS_LOADS" },
+	{ MEMPERF_ROLE_L3_MISS, 0x20d1, "MEM_LOAD_RETIRED:L3_MISS" },
+	{},
+};
+
+static const struct pebs_event lion_cove[] = {
+	{ MEMPERF_ROLE_LOADS, 0x01cd, NULL },
+	{ MEMPERF_ROLE_STORES, 0x02cd, NULL },
+	{},
+};
+
+static const struct pebs_event gracemont[] = {
+	{ MEMPERF_ROLE_LOADS, 0x05d0, NULL },
+	{ MEMPERF_ROLE_STORES, 0x06d0, NULL },
+	{},
+};
+
+static const struct {
+	const char *pmu;
+	const char *name; /* caps/pmu_name */
+	const struct pebs_event *events;
+} cores[] = {
+	{ "cpu", "haswell", haswell },
+	{ "cpu", "broadwell", haswell },
+	{ "cpu", "skylake", skylake },
+	{ "cpu", "icelake", icelake },
+	{ "cpu", "sapphire_rapids", golden_cove },
+	{ "cpu", "granite_rapids", golden_cove },
+	{ "cpu", "gracemont", gracemont },
+	{ "cpu", "crestmont", gracemont },
+	{ "cpu_core", "alderlake_hybrid", golden_cove },
+	{ "cpu_atom", "alderlake_hybrid", gracemont },
+	{ "cpu_core", "meteorlake_hybrid", golden_cove },
+	{ "cpu_atom", "meteorlake_hybrid", gracemont },
+	{ "cpu_core", "lunarlake_hybrid", lion_cove },
+	{ "cpu_atom", "lunarlake_hybrid", gracemont },
+	{},
+};
+
+struct word {
+	char text[64];
+};
+
+/* Empty if there is no such file. */
+static struct word read_word(const char *devices, const char *pmu, const char *name)
+{
+	struct word word = {};
+	char path[PATH_MAX];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/%s/%s", devices, pmu, name);
+	file = fopen(path, "re");
+	if (!file)
+		return word;
+	if (fscanf(file, "%63s", word.text) != 1)
+		word.text[0] = '\0';
+	fclose(file);
+	return word;
+}
+
+static __u32 read_number(const char *devices, const char *pmu, const char *name)
+{
+	struct word word = read_word(devices, pmu, name);
+
+	return strtoul(word.text, NULL, 10);
+}
+
+__u32 pmu_type(const char *devices, const char *pmu)
+{
+	return read_number(devices, pmu, "type");
+}
+
+/* A hybrid model without E-cores has their PMU all the same, which refuses every event. */
+static bool lists_no_cpus(const char *devices, const char *pmu)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s/cpus", devices, pmu);
+	return !access(path, F_OK) && !read_word(devices, pmu, "cpus").text[0];
+}
+
+int pmu_hybrid_types(const char *devices, __u32 types[static MAX_CORE_KINDS])
+{
+	static const char *const kinds[MAX_CORE_KINDS] = { "cpu_core", "cpu_atom" };
+	int nr = 0;
+
+	for (int i = 0; i < MAX_CORE_KINDS; i++) {
+		__u32 type = pmu_type(devices, kinds[i]);
+
+		if (type && !lists_no_cpus(devices, kinds[i]))
+			types[nr++] = type;
+	}
+	return nr;
+}
+
+const char *pmu_encode(const char *name, bool kernel, struct perf_event_attr *attr)
+{
+	pfm_perf_encode_arg_t arg = { .attr = attr, .size = sizeof(arg) };
+	int err;
+
+	*attr = (struct perf_event_attr){ .size = sizeof(*attr) };
+	err = pfm_initialize() ?:
+				 pfm_get_os_event_encoding(name, PFM_PLM3 | (kernel ? PFM_PLM0 : 0),
+							   PFM_OS_PERF_EVENT, &arg);
+	pfm_terminate();
+	return err ? pfm_strerror(err) : NULL;
+}
+
+static __u32 encode(const struct pebs_event *event)
+{
+	uint64_t codes[4];
+	pfm_pmu_encode_arg_t arg = { .codes = codes, .count = 4, .size = sizeof(arg) };
+
+	if (!event->name || pfm_get_os_event_encoding(event->name, PFM_PLM3, PFM_OS_NONE, &arg))
+		return event->config;
+	return codes[0] & EVENT_AND_UMASK;
+}
+
+static void add_event(struct module_session *session, enum memperf_role role, __u32 type,
+		      __u32 config)
+{
+	session->events[session->nr_events++] = (struct memperf_event){
+		.role = role,
+		.flags = MEMPERF_EVENT_OPTIONAL,
+		.pmu_type = type,
+		.config = config,
+		.min_latency = role == MEMPERF_ROLE_LOADS ? MIN_LOAD_LATENCY : 0,
+	};
+}
+
+static void add_pebs(struct module_session *session, __u32 type, const struct pebs_event *event)
+{
+	/* If this fails, so does every encoding. */
+	pfm_initialize();
+	for (; event->name || event->config; event++) {
+		__u32 config = encode(event);
+
+		if (config)
+			add_event(session, event->role, type, config);
+	}
+	pfm_terminate();
+}
+
+void pmu_choose_events(const char *devices, struct module_session *session)
+{
+	__u32 ibs_type = pmu_type(devices, "ibs_op");
+
+	memset(session, 0, sizeof(*session));
+	/* The same on every Zen. Counting cycles would favour the ops that follow a stall. */
+	if (ibs_type) {
+		add_event(session, MEMPERF_ROLE_IBS_OP, ibs_type, MEMPERF_IBS_COUNT_OPS);
+		return;
+	}
+	for (int i = 0; cores[i].pmu; i++) {
+		const char *pmu = cores[i].pmu;
+		struct word name = read_word(devices, pmu, "caps/pmu_name");
+
+		if (!strcmp(name.text, cores[i].name) && !lists_no_cpus(devices, pmu) &&
+		    read_number(devices, pmu, "caps/max_precise") >= PRECISE_LEVEL)
+			add_pebs(session, pmu_type(devices, pmu), cores[i].events);
+	}
+}
+
+int pmu_start_best(struct module_client *client, struct module_session *session, pid_t pid)
+{
+	int err = module_open(client);
+
+	if (err)
+		return err;
+	pmu_choose_events(PMU_DEVICES, session);
+	err = module_start(client, session, pid);
+	if (err)
+		module_close(client);
+	return err;
+}
+
+const char *pmu_backend(const struct module_session *session)
+{
+	for (unsigned int i = 0; i < session->nr_events; i++)
+		if (!session->states[i].error)
+			return session->events[i].role == MEMPERF_ROLE_IBS_OP ? "ibs" : "pebs";
+	return "faults";
+}
+
+/* The models are those of perf_ibs_cache_hit_st_valid() in the kernel: all of Zen 3. */
+bool pmu_ibs_reports_hitm(__u32 signature)
+{
+	unsigned int family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
+	unsigned int model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
+
+	return family != 0x19 || (model >= 0x10 && model < 0x20) || model >= 0x60;
+}
+
+static __u32 cpu_signature(void)
+{
+	unsigned int signature, ebx, ecx, edx;
+
+	__cpuid(1, signature, ebx, ecx, edx);
+	return signature;
+}
+
+/* Events of stores add to the misses too, but would pass a small part off as the whole. */
+static bool event_measures(const struct memperf_event *event, enum memperf_class class)
+{
+	if (class == MEMPERF_CLASS_FIRST_SAMPLE)
+		return true;
+	switch (event->role) {
+	case MEMPERF_ROLE_IBS_OP:
+		return class != MEMPERF_CLASS_HITM || pmu_ibs_reports_hitm(cpu_signature());
+	case MEMPERF_ROLE_LOADS:
+		return class != MEMPERF_CLASS_STORE;
+	case MEMPERF_ROLE_STORES:
+		return class == MEMPERF_CLASS_STORE;
+	case MEMPERF_ROLE_L1_MISS:
+		return class == MEMPERF_CLASS_L1_MISS;
+	case MEMPERF_ROLE_L2_MISS:
+		return class == MEMPERF_CLASS_L2_MISS;
+	case MEMPERF_ROLE_L3_MISS:
+		return class == MEMPERF_CLASS_L3_MISS;
+	case MEMPERF_ROLE_HITM:
+		return class == MEMPERF_CLASS_HITM;
+	case MEMPERF_ROLE_LOAD_TLB_MISS:
+		return class == MEMPERF_CLASS_TLB_MISS;
+	default:
+		return false;
+	}
+}
+
+static bool type_measures(const struct module_session *session, __u32 type,
+			  enum memperf_class class)
+{
+	for (unsigned int i = 0; i < session->nr_events; i++)
+		if (session->events[i].pmu_type == type && !session->states[i].error &&
+		    event_measures(&session->events[i], class))
+			return true;
+	return false;
+}
+
+bool pmu_measures(const struct module_session *session, enum memperf_class class)
+{
+	if (class == MEMPERF_CLASS_FAULT || class == MEMPERF_CLASS_FIRST_FAULT ||
+	    class == MEMPERF_CLASS_REFAULT)
+		return true;
+	for (unsigned int i = 0; i < session->nr_events; i++)
+		if (!type_measures(session, session->events[i].pmu_type, class))
+			return false;
+	return session->nr_events;
+}
+
+const char *pmu_explain(const struct module_session *session)
+{
+	if (strcmp(pmu_backend(session), "faults") != 0)
+		return NULL;
+	if (!session->nr_events)
+		return "the kernel offers no AMD IBS and no Intel PEBS that memperf knows: virtual machines seldom do, so use bare metal, with a kernel newer than the CPU";
+	if (session->states[0].error == EACCES)
+		return "the kernel denied the hardware events: check its security module's rules for perf_event";
+	return "the PMU's driver refused every hardware event: memperf doctor lists its answers";
+}
