@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "random.h"
-#include "record/procfs.h"
+#include "record/task/procfs.h"
 
 #define NR_FIELDS 52
 

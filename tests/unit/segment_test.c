@@ -7,11 +7,11 @@
 
 #include "profile/file.h"
 #include "random.h"
-#include "record/census.h"
-#include "record/follow.h"
-#include "record/poll.h"
-#include "record/procfs.h"
-#include "record/timeline.h"
+#include "record/heap/census.h"
+#include "record/task/follow.h"
+#include "record/task/poll.h"
+#include "record/task/procfs.h"
+#include "record/task/timeline.h"
 
 #define NR_USED_SLOTS 6
 

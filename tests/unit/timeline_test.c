@@ -6,7 +6,7 @@
 #include "../e2e/programs/pmu_standin.c" /* NOLINT(bugprone-suspicious-include) */
 #include "random.h"
 #include "base/clock.h"
-#include "record/timeline.h"
+#include "record/task/timeline.h"
 
 /* A slice's figures follow its interval and thread. */
 #define NR_FIGURES (sizeof(struct slice_row) / sizeof(int64_t) - 2)

@@ -10,7 +10,7 @@
 #include "cli/commands.h"
 #include "doctor/selftest.h"
 #include "kernel/pmu_events.h"
-#include "record/timer.h"
+#include "kernel/timer.h"
 #include "report/words.h"
 
 static const char usage[] =

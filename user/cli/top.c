@@ -8,7 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "record/launch.h"
+#include "record/command/launch.h"
 #include "top/view.h"
 
 #define DEFAULT_DELAY_NS (2 * NSEC_PER_SEC)

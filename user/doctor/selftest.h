@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 #include "kernel/module_client.h"
-#include "record/launch.h"
-#include "record/listener.h"
+#include "record/command/launch.h"
+#include "record/command/listener.h"
 
 enum workload_id {
 	WORKLOAD_NOTHING,

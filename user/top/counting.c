@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "record/timer.h"
+#include "kernel/timer.h"
 #include "top/monitor.h"
 
 /* For procfs, the terminal and the database of users. */

@@ -3,7 +3,7 @@
 #ifndef TOP_SAMPLE_H
 #define TOP_SAMPLE_H
 
-#include "record/procfs.h"
+#include "record/task/procfs.h"
 
 /* In place of a thread's id: all of the process, ended threads included. */
 #define WHOLE_PROCESS 0

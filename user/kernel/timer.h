@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The timer source: samples of where threads run, through perf_event_open(). */
+#ifndef KERNEL_TIMER_H
+#define KERNEL_TIMER_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "record/symbols/unwind.h"
+#include "record/task/tasks.h"
+#include "x86/decode.h"
+
+/* A sample costs up to 20 us in a virtual machine. Prime, so as not to beat with the tick. */
+#define TIMER_PERIOD_NS 1003001
+
+struct timer_sample {
+	pid_t pid, tid;
+	int cpu;
+	bool in_kernel;
+	bool in_syscall;
+	struct stack_copy stack;	  /* in user mode, even if @in_kernel */
+	uint64_t registers[NR_REGISTERS]; /* likewise */
+};
+
+struct timer;
+
+/* Samples @pid and all that it starts, from its next exec. These return 0 or a negative errno. */
+int timer_open(pid_t pid, struct timer **timer);
+/* Likewise, from now on, for each thread of @tasks. */
+int timer_attach(const struct tasks *tasks, struct timer **timer);
+int timer_probe(bool *sees_kernel);
+/* Why it failed with @err, and what to do about it. */
+const char *timer_explain(int err);
+
+bool timer_sees_kernel(const struct timer *timer);
+void timer_drain(struct timer *timer, void (*take)(const struct timer_sample *sample, void *arg),
+		 void *arg);
+void timer_close(struct timer *timer);
+
+#endif

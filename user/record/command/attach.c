@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Watches a process that is already running. Nothing here stops it, signals it or writes to it. */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "record/command/attach.h"
+#include "record/command/launch.h"
+#include "record/task/procfs.h"
+
+static FILE *open_file(pid_t pid, const char *name)
+{
+	char path[48];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	return fopen(path, "re");
+}
+
+int attach_describe(pid_t pid, struct profile *profile)
+{
+	/* Opening this takes the same right as unwinding its stacks does. */
+	FILE *file = open_file(pid, "maps");
+	char *argument = NULL;
+	size_t size;
+
+	if (file) {
+		fclose(file);
+		file = open_file(pid, "cmdline");
+	}
+	if (!file)
+		return errno == ENOENT ? -ESRCH : -errno;
+	while (getdelim(&argument, &size, '\0', file) > 0)
+		add_row(&profile->arguments)->text = profile_string(profile, argument, SIZE_MAX);
+	free(argument);
+	fclose(file);
+	/* A kernel thread or a zombie. */
+	return profile->arguments.nr ? 0 : -ESRCH;
+}
+
+static int add_event(int events, int fd)
+{
+	return fd < 0 ? -1 :
+			epoll_ctl(events, EPOLL_CTL_ADD, fd,
+				  &(struct epoll_event){ .events = EPOLLIN });
+}
+
+/* The descriptors behind it last as long as this process does. */
+int attach_watch(pid_t pid, int64_t duration_ns)
+{
+	/* A time of zero leaves it unarmed. */
+	struct itimerspec end = { .it_value = { duration_ns / NSEC_PER_SEC,
+						duration_ns % NSEC_PER_SEC } };
+	int events = epoll_create1(EPOLL_CLOEXEC),
+	    timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	sigset_t signals;
+
+	prepare_recorder();
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	if (events < 0 || add_event(events, (int)syscall(SYS_pidfd_open, pid, 0)) ||
+	    add_event(events, signalfd(-1, &signals, SFD_CLOEXEC)) || add_event(events, timer) ||
+	    timerfd_settime(timer, 0, &end, NULL))
+		return -errno;
+	return events;
+}
+
+static void add_threads_and_children(struct tasks *tasks, struct process *process)
+{
+	procfs_find_threads(tasks, process);
+	for_each_task(task, process) {
+		task->has_history = true;
+		procfs_find_children(tasks, task);
+	}
+	procfs_read_memory(tasks, process);
+	process_row(tasks, process)->initial_resident_bytes += process->resident_bytes;
+}
+
+void attach_tasks(struct tasks *tasks, pid_t pid)
+{
+	const struct process *done = NULL;
+
+	process_add(tasks, pid, 0, false);
+	/* New ones go to the head of the list, a generation at a time. */
+	while (tasks->processes != done) {
+		struct process *youngest = tasks->processes;
+
+		for (struct process *process = youngest; process != done; process = process->next)
+			add_threads_and_children(tasks, process);
+		done = youngest;
+	}
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RECORD_COMMAND_ATTACH_H
+#define RECORD_COMMAND_ATTACH_H
+
+#include "record/task/tasks.h"
+
+/* Copies the process's command line into @profile. Returns 0 or a negative errno. */
+int attach_describe(pid_t pid, struct profile *profile);
+/* A descriptor that is readable once the process ends, the time is up or the user interrupts. */
+int attach_watch(pid_t pid, int64_t duration_ns);
+/* Adds the process, its descendants and their threads, as they stand. */
+void attach_tasks(struct tasks *tasks, pid_t pid);
+
+#endif

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The module source: adds what memperf.ko has summed to the profile's regions and lines. */
+#include "base/hot_table.h"
+#include "kernel/pmu_events.h"
+#include "record/heap/accesses.h"
+#include "record/heap/placement.h"
+#include "record/source/module.h"
+
+/* These bound the profile's size. */
+#define MAX_REGIONS 8192
+#define MAX_LINES 4096
+/* Each reads the target a few dozen times. This keeps the rate to that of the timer. */
+#define PLACEMENTS_PER_DRAIN 100
+/* Holds any frame's row. */
+#define FRAME_BITS 17
+
+struct module_source {
+	struct module_client client;
+	struct module_session session;
+	struct stacks *stacks;
+	struct hot_table regions, lines;
+	int nr_placements;			   /* in this drain */
+	TABLE_OF(struct memperf_image_row) images; /* those in this drain */
+	bool measures[NR_EVENTS];
+	bool failed;
+};
+
+static const enum memperf_class classes[NR_EVENTS] = {
+	[EVENT_FAULT] = MEMPERF_CLASS_FAULT,	   [EVENT_REFAULT] = MEMPERF_CLASS_REFAULT,
+	[EVENT_L1_MISS] = MEMPERF_CLASS_L1_MISS,   [EVENT_L2_MISS] = MEMPERF_CLASS_L2_MISS,
+	[EVENT_L3_MISS] = MEMPERF_CLASS_L3_MISS,   [EVENT_HITM] = MEMPERF_CLASS_HITM,
+	[EVENT_TLB_MISS] = MEMPERF_CLASS_TLB_MISS,
+};
+
+/* A page keeps its row whoever allocates in it. */
+static struct hot_key region_key(const void *row)
+{
+	const struct region_row *region = row;
+	uint64_t frame = region->kind == REGION_PAGE ? 0 : region->frame + 1;
+	uint64_t key = region->size;
+
+	key = key * (MAX_PROCESS_ROWS + 2) + region->process;
+	key = key * NR_REGION_KINDS + region->kind;
+	return (struct hot_key){ (int64_t)(key << FRAME_BITS | frame), region->address };
+}
+
+static struct hot_key line_key(const void *row)
+{
+	const struct access_row *line = row;
+
+	return (struct hot_key){ (int64_t)((uint64_t)line->object << 16 ^ line->thread),
+				 line->address };
+}
+
+/* Of lines with one sample, those that missed tell more, and those with a placement most. */
+static int64_t heat(const struct access_row *line)
+{
+	return line->nr_samples + access_misses(line) + (line->like_bytes != NONE);
+}
+
+static int hotter_first(const void *a, const void *b)
+{
+	return (heat(a) < heat(b)) - (heat(a) > heat(b));
+}
+
+static void sort_lines(void *rows, size_t nr, size_t row_size)
+{
+	qsort(rows, nr, row_size, hotter_first);
+}
+
+struct module_source *module_source_start(struct profile *profile, pid_t pid)
+{
+	struct module_source *module = xcalloc(1, sizeof(*module));
+	int err = pmu_start_best(&module->client, &module->session, pid);
+	struct run_row *run = profile->run.rows;
+
+	run->module_missing = profile_string(
+		profile, err ? module_explain(&module->client, err) : pmu_explain(&module->session),
+		SIZE_MAX);
+	if (err) {
+		free(module);
+		return NULL;
+	}
+	module->regions = HOT_TABLE(&profile->regions, MAX_REGIONS, region_key, sort_regions);
+	module->lines = HOT_TABLE(&profile->lines, MAX_LINES, line_key, sort_lines);
+	run->module_backend = pmu_backend(&module->session);
+	for (int event = 0; event < NR_EVENTS; event++)
+		module->measures[event] = pmu_measures(&module->session, classes[event]);
+	return module;
+}
+
+/* Pids are reused and outlive an exec, so an image with the agent is known by its cookie. */
+static struct process *process_of(const struct module_source *module, struct memperf_image_id id)
+{
+	struct process *by_pid = process_find(module->stacks->tasks, (pid_t)id.pid);
+	const struct memperf_image_row *found = NULL;
+
+	for_each_row(image, &module->images)
+		if (image->id.image == id.image)
+			found = image;
+	/* Its first samples came after this drain had passed the images, so it is running now. */
+	if (!found)
+		return by_pid;
+	for_each_process(process, module->stacks->tasks)
+		if (process->segment && found->cookie &&
+		    READ_ONCE(process->segment->cookie) == found->cookie)
+			return process;
+	return by_pid && !by_pid->segment && !found->cookie ? by_pid : NULL;
+}
+
+static void add_sums(struct module_source *module, struct memperf_image_id id, uint64_t context,
+		     struct region_row wanted, const struct memperf_sums *sums)
+{
+	struct process *process = process_of(module, id);
+	struct region_row *region;
+
+	/* The extent of an object comes from a map that the target can write. */
+	if (!process || wanted.address < 0 || wanted.size < 0)
+		return;
+	wanted.process = process->row;
+	wanted.frame = context && process->segment ?
+			       stacks_context_frame(module->stacks, process, context) :
+			       NONE;
+	for (int event = 0; event < NR_EVENTS; event++)
+		wanted.events[event] = module->measures[event] ? 0 : NONE;
+	region = hot_table_get(&module->regions, &wanted);
+	if (wanted.frame != NONE)
+		region->frame = wanted.frame;
+	for (int event = 0; event < NR_EVENTS; event++)
+		if (module->measures[event])
+			region->events[event] += sums->count[classes[event]];
+}
+
+/* The thread may have ended since the last drain, or be too new for procfs to have shown it. */
+static int64_t thread_row_of(struct tasks *tasks, struct process *process, pid_t tid)
+{
+	int64_t row = find_thread_row(tasks, process, tid);
+
+	return row == NONE ? task_get(tasks, process, tid)->row : row;
+}
+
+/* The object may have been freed since its samples, and then keeps what they say of it. */
+static void look_at_object(struct module_source *module, struct process *process,
+			   const struct memperf_line_row *sums, struct access_row *line)
+{
+	struct memperf_map map = heap_of(process);
+	struct memperf_object object;
+	bool is_small = line->object_size != NONE;
+
+	if (is_small && (!access_misses(line) || module->nr_placements++ >= PLACEMENTS_PER_DRAIN))
+		return;
+	if (!memperf_object_lookup(&map, line->address, &object) || object.start != sums->object ||
+	    object.context != sums->context)
+		return;
+	line->object_size = (int64_t)(object.size & INT64_MAX);
+	if (is_small)
+		observe_placement(process, &object, 0, NULL, line);
+}
+
+static void add_line(struct module_source *module, const struct memperf_line_row *sums)
+{
+	struct process *process = process_of(module, sums->id);
+	struct stacks *stacks = module->stacks;
+	int64_t thread = process ? thread_row_of(stacks->tasks, process, (pid_t)sums->tid) : NONE;
+	uint64_t used = sums->read_bytes | sums->written_bytes;
+	struct access_row wanted, *line;
+
+	if (thread == NONE || !used)
+		return;
+	wanted = access_of(stacks, process, thread, sums->ips[0],
+			   sums->address + __builtin_ctzll(used));
+	if (sums->context && process->segment)
+		access_set_object(stacks, process, &wanted, sums->object, 0, sums->context);
+	for (int event = EVENT_L1_MISS; event < NR_EVENTS; event++)
+		wanted.events[event] = module->measures[event] ? 0 : NONE;
+
+	line = hot_table_get(&module->lines, &wanted);
+	line->read_bytes |= (int64_t)sums->read_bytes;
+	line->written_bytes |= (int64_t)sums->written_bytes;
+	line->locked |= !!sums->sums.count[MEMPERF_CLASS_LOCKED];
+	line->nr_samples += sums->sums.samples;
+	for (int event = EVENT_L1_MISS; event < NR_EVENTS; event++)
+		if (module->measures[event])
+			line->events[event] += sums->sums.count[classes[event]];
+	if (line->object != NONE && process->segment && line->nr_samples == sums->sums.samples)
+		look_at_object(module, process, sums, line);
+}
+
+static void take_row(enum memperf_table_id table, const union module_row *row, void *arg)
+{
+	struct module_source *module = arg;
+
+	if (table == MEMPERF_TABLE_IMAGES)
+		*add_row(&module->images) = row->image;
+	else if (table == MEMPERF_TABLE_SITES)
+		add_sums(module, row->site.id, row->site.context,
+			 (struct region_row){ .kind = REGION_SITE }, &row->site.sums);
+	else if (table == MEMPERF_TABLE_OBJECTS)
+		add_sums(module, row->object.id, row->object.context,
+			 (struct region_row){ .kind = REGION_BLOCK,
+					      .address = (int64_t)row->object.start,
+					      .size = (int64_t)row->object.size },
+			 &row->object.sums);
+	else if (table == MEMPERF_TABLE_PAGES)
+		add_sums(module, row->page.id, row->page.context,
+			 (struct region_row){ .kind = REGION_PAGE,
+					      .address = (int64_t)row->page.address,
+					      .size = PAGE_BYTES },
+			 &row->page.sums);
+	else if (table == MEMPERF_TABLE_LINES)
+		add_line(module, &row->line);
+}
+
+void module_source_collect(struct module_source *module, struct stacks *stacks)
+{
+	struct profile *profile = stacks->tasks->profile;
+	struct run_row *run = profile->run.rows;
+	struct memperf_status status;
+
+	if (!module || module->failed)
+		return;
+	module->stacks = stacks;
+	module->images.nr = 0;
+	module->nr_placements = 0;
+	module->failed = module_drain(&module->client, &module->session, take_row, module) ||
+			 module_status(&module->client, &module->session, &status);
+	if (module->failed) {
+		run->module_missing = *add_row(&profile->strings) =
+			concat("the module stopped answering: ", module->client.error, NULL);
+		return;
+	}
+	run->module_samples = (int64_t)status.seen;
+	run->module_dropped = (int64_t)status.dropped;
+}
+
+void module_source_close(struct module_source *module)
+{
+	if (!module)
+		return;
+	module_close(&module->client);
+	index_free(&module->regions.index);
+	index_free(&module->lines.index);
+	free(module->images.rows);
+	free(module);
+}

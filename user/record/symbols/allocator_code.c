@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds an allocator by its symbols, where the agent cannot stand in front of it. */
+#include <fnmatch.h>
+#include <string.h>
+
+#include "record/symbols/allocator_code.h"
+
+/* Entry points are enough to unwind to, but for the functions that they leave by a jump. */
+static const char entry_points[] =
+	"?(__libc_)@(malloc|calloc|realloc|free|cfree|memalign|posix_memalign|aligned_alloc)";
+
+/* Later ones are those that a program falls back on. A prefix counts only beside its mark. */
+static const struct known_allocator {
+	const char *name;
+	const char *library;
+	const char *mark;
+	const char *functions;
+} known[] = {
+	{ "jemalloc", "libjemalloc*", "?(je_|_rjem_)mallocx", "@(je_*|_rjem_*|*allocx)" },
+	{ "tcmalloc", "libtcmalloc*", "tc_malloc", "@(tc_*|_ZN8tcmalloc*)" },
+	{ "mimalloc", "libmimalloc*", "mi_malloc?(_aligned)", "?(_)mi_*" },
+	{ "a sanitizer's malloc", "", "__interceptor_malloc", "" },
+	{ "musl", "", "__@(libc_malloc_impl|malloc_alloc_meta)", "__?(libc_)malloc_*" },
+	{ "glibc", "", "__libc_memalign", "_int_@(malloc|free|realloc)*" },
+	{ "its own malloc", "", "malloc", "" },
+};
+
+struct search {
+	struct allocator_code code;
+	bool in_libraries;
+	bool sanitized; /* libc's malloc() is there, but not in use */
+	size_t best;	/* of known[] */
+};
+
+static bool matches(const char *pattern, const char *name)
+{
+	return name && !fnmatch(pattern, name, FNM_EXTMATCH);
+}
+
+/* NULL if symbol @index is no function that the module defines. */
+static const char *function_at(Dwfl_Module *module, int index, struct code_range *range)
+{
+	GElf_Word section;
+	GElf_Sym symbol;
+	const char *name = dwfl_module_getsym_info(module, index, &symbol, &range->start, &section,
+						   NULL, NULL);
+
+	if (!name || section == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+		return NULL;
+	range->end = range->start + symbol.st_size;
+	return name;
+}
+
+static size_t identify(Dwfl_Module *module)
+{
+	size_t best = ARRAY_SIZE(known);
+	struct code_range range;
+
+	for (int index = dwfl_module_getsymtab(module); --index > 0;) {
+		const char *name = function_at(module, index, &range);
+
+		/* Every mark has this in it, and few of a large program's symbols do. */
+		if (!name || !(strstr(name, "malloc") || strstr(name, "memalign")))
+			continue;
+		for (size_t i = 0; i < best; i++)
+			if (matches(known[i].mark, name))
+				best = i;
+	}
+	return best;
+}
+
+static void add_functions(struct search *search, Dwfl_Module *module, size_t which)
+{
+	struct code_range range;
+
+	for (int index = dwfl_module_getsymtab(module); --index > 0;) {
+		const char *name = function_at(module, index, &range);
+
+		if (matches(entry_points, name) || matches(known[which].functions, name))
+			*add_row(&search->code.ranges) = range;
+	}
+}
+
+static int search_module(Dwfl_Module *module, void **unused, const char *path, Dwarf_Addr start,
+			 void *arg)
+{
+	struct search *search = arg;
+	const char *file = lbasename(path);
+	size_t which = 0;
+	Dwarf_Addr end;
+
+	(void)unused;
+	search->sanitized |= matches("lib@([alt]san|clang_rt.*san*).so*", file);
+	if (matches("*.so?(.*)", file) && !search->in_libraries)
+		return DWARF_CB_OK;
+	while (which < ARRAY_SIZE(known) && !matches(known[which].library, file))
+		which++;
+	if (which < ARRAY_SIZE(known)) {
+		dwfl_module_info(module, NULL, NULL, &end, NULL, NULL, NULL, NULL);
+		push_row(&search->code.ranges, start, end);
+	} else if (!matches("*.so?(.*)", file) || matches("@(libc[.-]|ld-musl)*", file)) {
+		which = identify(module);
+		if (which < ARRAY_SIZE(known))
+			add_functions(search, module, which);
+	}
+	if (which < search->best)
+		search->best = which;
+	return DWARF_CB_OK;
+}
+
+static int by_start(const void *a, const void *b)
+{
+	const struct code_range *first = a, *second = b;
+
+	return (first->start > second->start) - (first->start < second->start);
+}
+
+struct allocator_code allocator_code_find(Dwfl *dwfl, bool in_libraries)
+{
+	struct search search = { .in_libraries = in_libraries, .best = ARRAY_SIZE(known) };
+
+	dwfl_getmodules(dwfl, search_module, &search, 0);
+	if (search.sanitized) {
+		free(search.code.ranges.rows);
+		return (struct allocator_code){ 0 };
+	}
+	sort_rows(&search.code.ranges, by_start);
+	search.code.name = search.best < ARRAY_SIZE(known) ? known[search.best].name : NULL;
+	return search.code;
+}
+
+static int compare_to_range(const void *pc, const void *element)
+{
+	const struct code_range *range = element;
+
+	return (*(const uint64_t *)pc >= range->end) - (*(const uint64_t *)pc < range->start);
+}
+
+bool allocator_code_holds(const struct allocator_code *code, uint64_t pc)
+{
+	return code->ranges.nr && bsearch(&pc, code->ranges.rows, code->ranges.nr,
+					  sizeof(*code->ranges.rows), compare_to_range);
+}

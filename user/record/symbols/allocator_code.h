@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Finds an allocator by its symbols, where the agent cannot stand in front of it. */
+#ifndef RECORD_SYMBOLS_ALLOCATOR_CODE_H
+#define RECORD_SYMBOLS_ALLOCATOR_CODE_H
+
+#include <elfutils/libdwfl.h>
+
+#include "profile/profile.h"
+
+struct code_range {
+	uint64_t start, end;
+};
+
+struct allocator_code {
+	const char *name;		    /* NULL: none was found */
+	TABLE_OF(struct code_range) ranges; /* in order; the rows are to be freed */
+};
+
+/* Looks in the executable, and with @in_libraries in the shared ones that hold allocators. */
+struct allocator_code allocator_code_find(Dwfl *dwfl, bool in_libraries);
+bool allocator_code_holds(const struct allocator_code *code, uint64_t pc);
+
+#endif

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RECORD_SYMBOLS_UNWIND_H
+#define RECORD_SYMBOLS_UNWIND_H
+
+#include <sys/types.h>
+
+#include "record/symbols/allocator_code.h"
+
+#define MAX_FRAMES 48
+
+/* A thread's registers, and its stack from @sp up. */
+struct stack_copy {
+	uint64_t ip, sp, bp;
+	const uint8_t *bytes;
+	size_t size;
+};
+
+/* A place in a file, which means the same in every process. */
+struct code_address {
+	int64_t module; /* NONE: in no file */
+	uint64_t address;
+};
+
+struct unwinder;
+
+struct unwinder *unwinder_new(pid_t pid);
+void unwinder_free(struct unwinder *unwinder);
+/* The process runs another program, or none: its memory map is not read again. */
+void unwinder_freeze(struct unwinder *unwinder);
+/* Fills @pcs, innermost first, with addresses inside each instruction. Returns how many. */
+size_t unwind(struct unwinder *unwinder, const struct stack_copy *stack, uint64_t *pcs, size_t max);
+struct allocator_code unwinder_find_allocator(struct unwinder *unwinder, bool in_libraries);
+struct code_address unwinder_locate(struct unwinder *unwinder, struct profile *profile,
+				    uint64_t pc);
+
+#endif

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Follows processes and threads through fork, exec and exit. */
+#include <errno.h>
+#include <signal.h>
+
+#include "record/source/module.h"
+#include "record/task/follow.h"
+#include "record/task/harvest.h"
+#include "record/task/procfs.h"
+
+#define YOUNG_NS (10 * NSEC_PER_MSEC)
+
+static void harvest_process(struct stacks *stacks, struct process *process)
+{
+	stacks_collect(stacks, process);
+	stacks_collect_contexts(stacks, process);
+	agent_harvest_process(stacks->tasks, process);
+}
+
+static void end_process(struct stacks *stacks, struct process *process)
+{
+	struct tasks *tasks = stacks->tasks;
+
+	unwinder_freeze(process->unwinder);
+	module_source_collect(tasks->module, stacks);
+	if (process->segment) {
+		agent_find_threads(tasks, process);
+		harvest_process(stacks, process);
+		for_each_task(task, process)
+			if (task->slot)
+				agent_release_task(tasks, task, false);
+		agent_harvest_process(tasks, process);
+		agent_detach(tasks, process);
+	}
+	while (process->tasks)
+		task_remove(process->tasks);
+	stacks_release_process(process);
+	process_remove(tasks, process);
+}
+
+/* The kernel's counters run on through an exec; the new image starts from where they stand. */
+static struct process *replace_image(struct stacks *stacks, struct process *old, bool has_agent)
+{
+	struct process *new = process_add(stacks->tasks, old->pid, old->pid, has_agent);
+	const struct task *main = task_find(old, old->pid);
+
+	if (main)
+		new->tasks->counted = main->counted;
+	end_process(stacks, old);
+	return new;
+}
+
+void follow_segment(struct stacks *stacks, pid_t pid, struct segment *segment)
+{
+	struct tasks *tasks = stacks->tasks;
+	struct process *process = process_find(tasks, pid);
+
+	/* One that procfs found first was only waiting for the loader. */
+	if (!process)
+		process = process_add(tasks, pid, (pid_t)READ_ONCE(segment->parent_pid), true);
+	else if (process->segment || process_row(tasks, process)->pid == NONE)
+		process = replace_image(stacks, process, true);
+	stacks_forget_allocator(stacks, process);
+	agent_attach(tasks, process, segment);
+	agent_find_threads(tasks, process);
+}
+
+/* Ends the threads that are gone. The main one stays, as it does in the kernel. */
+static void reap_threads(struct stacks *stacks, struct process *process)
+{
+	for (struct task *task = process->tasks, *next; task; task = next) {
+		next = task->next;
+		if (task->state != TASK_GONE || task->tid == process->pid)
+			continue;
+		if (task->slot) {
+			stacks_collect(stacks, process);
+			agent_release_task(stacks->tasks, task, true);
+		}
+		task_remove(task);
+	}
+}
+
+void follow_threads(struct stacks *stacks)
+{
+	for_each_process(process, stacks->tasks) {
+		if (!process->segment)
+			continue;
+		agent_find_threads(stacks->tasks, process);
+		for_each_task(task, process)
+			if (agent_thread_exited(task) && tgkill(process->pid, task->tid, 0) &&
+			    errno == ESRCH)
+				task->state = TASK_GONE;
+		reap_threads(stacks, process);
+	}
+}
+
+static void scan_process(struct stacks *stacks, struct process *process)
+{
+	struct task_stat stat = { 0 };
+	uint64_t initial_sp = 0;
+	int64_t nr_alive = 0, nr_threads = 0;
+
+	/* A thread's slot must be known before the thread is found gone. */
+	if (process->segment)
+		agent_find_threads(stacks->tasks, process);
+	for_each_task(task, process) {
+		if (task->state != TASK_GONE && procfs_scan_task(stacks->tasks, task, &stat)) {
+			nr_threads = stat.nr_threads;
+			initial_sp = stat.initial_sp ?: initial_sp;
+		}
+		nr_alive += task->state != TASK_GONE;
+	}
+
+	if (process->segment && initial_sp && initial_sp != process->image.initial_sp) {
+		replace_image(stacks, process, false);
+	} else if (!nr_alive && nr_threads <= 1) {
+		end_process(stacks, process);
+	} else {
+		if (nr_threads > nr_alive)
+			procfs_find_threads(stacks->tasks, process);
+		reap_threads(stacks, process);
+	}
+}
+
+static bool is_young(const struct tasks *tasks, const struct process *process)
+{
+	const struct task *only = process->tasks;
+
+	return only && !only->next && tasks->now_ns - only->start_ns < YOUNG_NS;
+}
+
+void follow_scan(struct stacks *stacks, bool only_young)
+{
+	for (struct process *process = stacks->tasks->processes, *next; process; process = next) {
+		next = process->next;
+		if (!only_young || is_young(stacks->tasks, process))
+			scan_process(stacks, process);
+	}
+}
+
+void follow_harvest(struct stacks *stacks)
+{
+	struct tasks *tasks = stacks->tasks;
+
+	for_each_process(process, tasks) {
+		bool has_run = false;
+
+		for_each_task(task, process) {
+			/* What has not run has neither forked nor allocated. */
+			if (task->counted.cpu_ns != task->at_harvest.cpu_ns ||
+			    task->state == TASK_GONE) {
+				has_run = true;
+				procfs_find_children(tasks, task);
+				if (task->slot)
+					agent_harvest_task(tasks, task);
+			}
+			task->at_harvest = task->counted;
+			task->harvest_ns = tasks->now_ns;
+		}
+		if (has_run)
+			procfs_read_memory(tasks, process);
+		if (has_run && process->segment)
+			harvest_process(stacks, process);
+	}
+}
+
+void follow_end_all(struct stacks *stacks)
+{
+	while (stacks->tasks->processes)
+		end_process(stacks, stacks->tasks->processes);
+}

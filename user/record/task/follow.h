@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RECORD_TASK_FOLLOW_H
+#define RECORD_TASK_FOLLOW_H
+
+#include "record/task/stacks.h"
+
+void follow_segment(struct stacks *stacks, pid_t pid, struct segment *segment);
+/* Takes on new threads and frees the slots of those that have exited, which cannot wait. */
+void follow_threads(struct stacks *stacks);
+/* Scans every process, or only those too young to be expected to last until the next scan. */
+void follow_scan(struct stacks *stacks, bool only_young);
+void follow_harvest(struct stacks *stacks);
+void follow_end_all(struct stacks *stacks);
+
+#endif

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RECORD_TASK_POLL_H
+#define RECORD_TASK_POLL_H
+
+#include "record/task/tasks.h"
+
+/* Charges @elapsed_ns to what each thread is doing now, and asks for stacks of those in calls. */
+void poll_threads(struct tasks *tasks, int64_t elapsed_ns, int64_t stack_period_ns);
+
+#endif

@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Turns sampled stacks into frames and weights. */
+#include <math.h>
+
+#include "record/task/stacks.h"
+
+/* Past the first, new stacks keep their innermost frames only; past the second, none are added. */
+#define MAX_DEEP_FRAMES 40000
+#define MAX_STACK_ROWS 60000
+#define SHALLOW_DEPTH 4
+
+/* The period grows with the stacks taken, so their number grows as the root of the time. */
+#define STACKS_PER_PERIOD_STEP 256
+#define PERIOD_STEP_NS NSEC_PER_MSEC
+
+/* Spares short processes the search. The loader has usually finished by then. */
+#define SEARCH_AFTER_NS (15 * NSEC_PER_MSEC)
+
+/* No count gets this far unless the program has written over it. */
+#define MAX_TOTAL 1e15
+/* A context that has allocated less than both of these is not worth a frame and a name. */
+#define MIN_LISTED_CALLS 100
+#define MIN_LISTED_BYTES (1 << 20)
+#define MAX_ALLOCATION_ROWS 8192
+
+struct context_site {
+	int32_t frame_plus_one;	 /* of the latest stack that faulted, or the first, or the caller */
+	int32_t latest_plus_one; /* of the latest stack seen allocating */
+	int32_t thread;
+	double counted_pages;
+	uint64_t counted_calls;
+};
+
+int64_t stacks_period_ns(const struct stacks *stacks)
+{
+	return (1 + stacks->nr_call_stacks / STACKS_PER_PERIOD_STEP) * PERIOD_STEP_NS;
+}
+
+static struct unwinder *unwinder_of(struct process *process)
+{
+	if (!process->unwinder)
+		process->unwinder = unwinder_new(process->pid);
+	return process->unwinder;
+}
+
+void stacks_find_allocators(struct stacks *stacks)
+{
+	for_each_process(process, stacks->tasks) {
+		struct process_row *row = process_row(stacks->tasks, process);
+		int64_t cpu_ns = 0;
+
+		for_each_task(task, process)
+			cpu_ns += task->counted.cpu_ns;
+		if (process->searched || cpu_ns < SEARCH_AFTER_NS)
+			continue;
+		process->searched = true;
+		process->found = unwinder_find_allocator(unwinder_of(process), !process->segment);
+		if (process->found.name)
+			row->found_allocator = process->found.name;
+	}
+}
+
+void stacks_forget_allocator(struct stacks *stacks, struct process *process)
+{
+	if (process->found.name)
+		process_row(stacks->tasks, process)->found_allocator = NULL;
+	free(process->found.ranges.rows);
+	process->found = (struct allocator_code){ 0 };
+	process->searched = false;
+}
+
+size_t stacks_unwind(struct process *process, const struct stack_copy *stack, uint64_t *pcs,
+		     size_t max)
+{
+	return unwind(unwinder_of(process), stack, pcs, max);
+}
+
+static int64_t get_frame(struct stacks *stacks, struct process *process, uint64_t pc,
+			 int64_t caller)
+{
+	struct profile *profile = stacks->tasks->profile;
+	struct code_address code = unwinder_locate(unwinder_of(process), profile, pc);
+	int64_t address = (int64_t)code.address;
+	int64_t location = index_find(&stacks->locations, code.module, address);
+	int64_t frame = index_find(&stacks->frames, location, caller);
+
+	if (frame != NONE || profile->frames.nr >= MAX_STACK_ROWS)
+		return frame;
+	if (location == NONE)
+		location = index_add(&stacks->locations, code.module, address,
+				     push_row(&profile->locations, code.module, address));
+	return index_add(&stacks->frames, location, caller,
+			 push_row(&profile->frames, location, caller));
+}
+
+int64_t stacks_code_frame(struct stacks *stacks, struct process *process, uint64_t pc)
+{
+	return get_frame(stacks, process, pc, NONE);
+}
+
+/* The stack that called the agent or the allocator found; NONE if unwinding fell short. */
+static int64_t get_stack(struct stacks *stacks, struct process *process, const uint64_t *pcs,
+			 size_t nr)
+{
+	int64_t frame = NONE;
+	size_t first = nr;
+
+	while (first && !in_agent(process, pcs[first - 1]) &&
+	       !allocator_code_holds(&process->found, pcs[first - 1]))
+		first--;
+	if (!first)
+		return NONE;
+	if (stacks->tasks->profile->frames.nr >= MAX_DEEP_FRAMES && nr > first + SHALLOW_DEPTH)
+		nr = first + SHALLOW_DEPTH;
+	while (nr > first)
+		frame = get_frame(stacks, process, pcs[--nr], frame);
+	return frame;
+}
+
+static void add_weight(struct stacks *stacks, int64_t frame, int64_t thread, enum sample_kind kind,
+		       double weight)
+{
+	struct profile *profile = stacks->tasks->profile;
+	int64_t key = thread * NR_SAMPLE_KINDS + kind;
+	int64_t row = index_find(&stacks->samples, frame, key);
+
+	if (row == NONE && frame != NONE && profile->samples.nr < MAX_STACK_ROWS)
+		row = index_add(&stacks->samples, frame, key,
+				push_row(&profile->samples, frame, thread, kind, 0));
+	if (row != NONE)
+		profile->samples.rows[row].weight += weight;
+}
+
+void stacks_add(struct stacks *stacks, const struct task *task, const uint64_t *pcs, size_t nr,
+		enum sample_kind kind, double weight)
+{
+	add_weight(stacks, get_stack(stacks, task->process, pcs, nr), task->row, kind, weight);
+}
+
+static struct context_site *site_of(struct process *process, unsigned int context)
+{
+	if (!process->sites)
+		process->sites = xcalloc(MEMPERF_NR_CONTEXTS / 2, sizeof(*process->sites));
+	return &process->sites[context % MEMPERF_NR_CONTEXTS / 2];
+}
+
+int64_t stacks_context_frame(struct stacks *stacks, struct process *process, unsigned int id)
+{
+	struct context_site *site = site_of(process, id);
+	struct memperf_context context = process->segment->contexts[id % MEMPERF_NR_CONTEXTS];
+
+	if (!site->frame_plus_one && context.caller && process->tasks) {
+		int64_t thread = find_thread_row(stacks->tasks, process, (pid_t)context.tid);
+
+		site->frame_plus_one =
+			1 + (int32_t)get_frame(stacks, process, context.caller - 1, NONE);
+		site->thread = (int32_t)(thread == NONE ? process->tasks->row : thread);
+	}
+	return site->frame_plus_one - 1;
+}
+
+static void count_refaults(struct stacks *stacks, struct process *process, unsigned int context)
+{
+	double pages = READ_ONCE(totals_of(process->segment, context)->refaulted_pages);
+	struct context_site *site;
+	int64_t frame;
+
+	if (!(pages > 0 && pages < MAX_TOTAL))
+		return;
+	site = site_of(process, context);
+	if (pages <= site->counted_pages)
+		return;
+	frame = stacks_context_frame(stacks, process, context);
+	add_weight(stacks, frame, site->thread, SAMPLE_REFAULT, pages - site->counted_pages);
+	site->counted_pages = pages;
+}
+
+/* NULL if the table is full. */
+static struct allocation_row *allocation_row(struct stacks *stacks, int64_t frame, int64_t thread,
+					     int64_t size_class)
+{
+	struct profile *profile = stacks->tasks->profile;
+	int64_t key = thread * NR_SIZE_CLASSES + size_class;
+	int64_t row = index_find(&stacks->allocations, frame, key);
+
+	if (row == NONE && frame != NONE && profile->allocations.nr < MAX_ALLOCATION_ROWS)
+		row = index_add(&stacks->allocations, frame, key,
+				push_row(&profile->allocations, frame, thread, size_class, 0, 0));
+	return row == NONE ? NULL : &profile->allocations.rows[row];
+}
+
+static void count_allocations(struct stacks *stacks, struct process *process, unsigned int context)
+{
+	struct context_totals totals = READ_ONCE(*totals_of(process->segment, context));
+	double mean_bytes = totals.sized_bytes / (totals.nr_sized_calls ?: 1);
+	struct allocation_row *row;
+	struct context_site *site;
+	int64_t frame, nr_new;
+
+	if ((double)totals.nr_calls > MAX_TOTAL || !(mean_bytes >= 0 && mean_bytes <= MAX_TOTAL) ||
+	    (totals.nr_calls < MIN_LISTED_CALLS &&
+	     (double)totals.nr_calls * mean_bytes < MIN_LISTED_BYTES))
+		return;
+	site = site_of(process, context);
+	if (totals.nr_calls <= site->counted_calls)
+		return;
+	nr_new = (int64_t)(totals.nr_calls - site->counted_calls);
+	site->counted_calls = totals.nr_calls;
+	frame = site->latest_plus_one ? site->latest_plus_one - 1 :
+					stacks_context_frame(stacks, process, context);
+	row = allocation_row(stacks, frame, site->thread,
+			     process->segment->contexts[context].size_class % NR_SIZE_CLASSES);
+	if (!row)
+		return;
+	row->count = saturating_add(row->count, nr_new);
+	row->bytes = fmin(row->bytes + (double)nr_new * mean_bytes, MAX_TOTAL * PAGE_BYTES);
+}
+
+void stacks_collect_contexts(struct stacks *stacks, struct process *process)
+{
+	uint32_t nr = READ_ONCE(process->segment->nr_contexts);
+
+	for (uint32_t context = MEMPERF_FIRST_CONTEXT;
+	     context < nr && context < MEMPERF_NR_CONTEXTS; context += 2) {
+		count_refaults(stacks, process, context);
+		/* One that is too brief for a sample is not worth reading its files. */
+		if (process->unwinder)
+			count_allocations(stacks, process, context);
+	}
+}
+
+static void take_sample(struct stacks *stacks, struct process *process,
+			const struct stack_sample *sample)
+{
+	uint32_t size = READ_ONCE(sample->size), call = READ_ONCE(sample->call);
+	struct stack_copy stack = { sample->ip, sample->sp, sample->bp, sample->stack,
+				    size < SAMPLE_STACK_BYTES ? size : SAMPLE_STACK_BYTES };
+	const struct task *task = task_find(process, (pid_t)sample->tid) ?: process->tasks;
+	struct context_site *site;
+	uint64_t pcs[MAX_FRAMES];
+	int64_t frame;
+
+	frame = get_stack(stacks, process, pcs, stacks_unwind(process, &stack, pcs, MAX_FRAMES));
+	if (!task || frame == NONE)
+		return;
+	if (!sample->from_probe) {
+		add_weight(stacks, frame, task->row, SAMPLE_CALL, (double)stacks_period_ns(stacks));
+		stacks->nr_call_stacks++;
+	}
+	if (call_frees(call_type_kind(state_type(call))) && !sample->from_probe)
+		return;
+	/* One wrapper may serve many stacks: each gets what is counted while it is the latest. */
+	site = site_of(process, state_context(call));
+	if (sample->from_probe || !site->latest_plus_one)
+		site->frame_plus_one = (int32_t)frame + 1;
+	site->latest_plus_one = (int32_t)frame + 1;
+	site->thread = (int32_t)task->row;
+}
+
+void stacks_collect(struct stacks *stacks, struct process *process)
+{
+	struct segment *segment = process->segment;
+
+	for (int i = 0; i < NR_SAMPLES; i++) {
+		if (load_acquire(&segment->sample_use[i]) != SAMPLE_FULL)
+			continue;
+		take_sample(stacks, process, &segment->samples[i]);
+		store_release(&segment->sample_use[i], SAMPLE_FREE);
+	}
+}
+
+void stacks_release_process(struct process *process)
+{
+	unwinder_free(process->unwinder);
+	free(process->sites);
+	free(process->found.ranges.rows);
+}
+
+void stacks_free(struct stacks *stacks)
+{
+	index_free(&stacks->locations);
+	index_free(&stacks->frames);
+	index_free(&stacks->samples);
+	index_free(&stacks->allocations);
+}

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The processes and threads being recorded, and the rows that each adds to. */
+#ifndef RECORD_TASK_TASKS_H
+#define RECORD_TASK_TASKS_H
+
+#include <sys/types.h>
+
+#include "memperf/object_lookup.h"
+#include "memperf/segment.h"
+#include "record/symbols/allocator_code.h"
+
+/* Later ones share a row. These bound the profile's size. */
+#define MAX_PROCESS_ROWS 512
+#define MAX_THREAD_ROWS 1024
+
+enum task_state {
+	TASK_ACTIVE,
+	TASK_LOCKED,   /* asleep inside the allocator */
+	TASK_SLEEPING, /* for a set time */
+	TASK_DISK,
+	TASK_WAITING, /* for another thread or process, or for input */
+	TASK_GONE,
+};
+
+/* The kernel's totals for a thread. */
+struct task_counters {
+	int64_t cpu_ns;
+	int64_t runqueue_ns;
+	int64_t system_ns;
+	int64_t faults;
+};
+
+struct task {
+	struct task *next;
+	struct process *process;
+	pid_t tid;
+	int64_t row;
+	int64_t start_ns;
+	enum task_state state;	      /* held from one scan to the next */
+	struct task_counters counted; /* already in the row */
+	bool has_history; /* its counters did not start at zero, and are yet to be read */
+	struct task_counters at_harvest;
+	int64_t harvest_ns;
+
+	/* procfs.c */
+	int stat_fd;
+	int schedstat_fd;
+	int64_t nr_runs;
+	int64_t sleep_start_ns;
+
+	/* agent.c and poll.c */
+	struct slot *slot;	/* NULL until it calls the allocator */
+	struct slot *harvested; /* what the rows have of it */
+	int64_t unsampled_ns;	/* inside the allocator since its last stack */
+};
+
+struct process {
+	struct process *next;
+	pid_t pid;
+	int64_t row;
+	struct task *tasks;
+	int64_t resident_bytes;
+	int64_t peak_resident_bytes;
+
+	/* agent.c */
+	struct segment *segment; /* NULL: no agent. The target can write to it. */
+	struct image image;	 /* a checked copy */
+	struct task **slot_tasks;
+	int64_t live_bytes_of_gone; /* allocated by threads that have ended */
+	int64_t live_bytes;
+	int64_t peak_live_bytes;
+	double pending_pages;
+	double counted_pending_pages;
+	uint32_t nr_forks;
+	uint32_t nr_unseen_threads;
+
+	/* heap.c and census.c */
+	struct memperf_map_memo map_memo;
+	int64_t census_resident_bytes;
+
+	/* stacks.c */
+	struct unwinder *unwinder;
+	struct context_site *sites;
+	bool searched;
+	struct allocator_code found;
+};
+
+/* What the recorder keeps for a thread's row, which several tasks may share. */
+struct row_state {
+	struct slice_row slice;	      /* of the open interval */
+	int32_t calls[NR_CALL_TYPES]; /* row + 1 */
+};
+
+struct tasks {
+	struct profile *profile;
+	struct module_source *module; /* NULL: not in use */
+	struct process *processes;
+	TABLE_OF(struct row_state) rows; /* by thread row */
+	int64_t now_ns;			 /* since the command started */
+};
+
+#define for_each_process(process, tasks) \
+	for (struct process *process = (tasks)->processes; process; process = process->next)
+#define for_each_task(task, process) \
+	for (struct task *task = (process)->tasks; task; task = task->next)
+
+struct process *process_add(struct tasks *tasks, pid_t pid, pid_t parent_pid, bool has_agent);
+struct process *process_find(const struct tasks *tasks, pid_t pid);
+void process_remove(struct tasks *tasks, struct process *process);
+void process_note_peak(struct tasks *tasks, struct process *process, int64_t resident_bytes);
+
+struct task *task_get(struct tasks *tasks, struct process *process, pid_t tid);
+struct task *task_find(const struct process *process, pid_t tid);
+/* Also of a thread that has ended. NONE if it has no row of its own. */
+int64_t find_thread_row(const struct tasks *tasks, struct process *process, pid_t tid);
+void task_remove(struct task *task);
+void task_count(struct tasks *tasks, struct task *task, const struct task_counters *totals);
+struct call_row *task_call_row(struct tasks *tasks, const struct task *task, unsigned int type);
+
+static inline struct process_row *process_row(const struct tasks *tasks,
+					      const struct process *process)
+{
+	return &tasks->profile->processes.rows[process->row];
+}
+
+static inline struct thread_row *task_row(const struct tasks *tasks, const struct task *task)
+{
+	return &tasks->profile->threads.rows[task->row];
+}
+
+static inline struct slice_row *task_slice(const struct tasks *tasks, const struct task *task)
+{
+	return &tasks->rows.rows[task->row].slice;
+}
+
+/* Whether the thread is inside the allocator, given its slot's state. */
+static inline bool state_is_call(uint32_t state)
+{
+	return state != STATE_PROGRAM && state_type(state) < NR_CALL_TYPES;
+}
+
+#endif
