@@ -58,7 +58,7 @@ struct memperf_context {
 	__u32 tid;    /* allocating thread, in the target's pid namespace; 0 once it is full */
 	__u16 size;   /* bytes, rounded up to 8; 0 above MEMPERF_SMALL_MAX: see the span */
 	__u8 size_class;
-	__u8 epitaph; /* the entry that a block leaves when it is freed */
+	__u8 freed_entry; /* the entry that a block leaves when it is freed */
 };
 
 /* The agent stores @start last and clears it first. */

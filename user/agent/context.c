@@ -63,8 +63,9 @@ static unsigned int find_or_add(const struct memperf_context *context, unsigned 
 	} while (!try_cmpxchg(&segment->nr_contexts, id, id + 2));
 
 	segment->contexts[id] = segment->contexts[id + MEMPERF_CONTEXT_INHERITED] = *context;
-	segment->contexts[id].epitaph = context->tid ? mark_of(context->tid) : MEMPERF_ENTRY_FREED;
-	segment->contexts[id + MEMPERF_CONTEXT_INHERITED].epitaph = MEMPERF_ENTRY_PASSED_ON;
+	segment->contexts[id].freed_entry =
+		context->tid ? mark_of(context->tid) : MEMPERF_ENTRY_FREED;
+	segment->contexts[id + MEMPERF_CONTEXT_INHERITED].freed_entry = MEMPERF_ENTRY_PASSED_ON;
 	while (!try_cmpxchg(&buckets[bucket], 0, id))
 		bucket = (bucket + 1) % (1 << INDEX_BITS);
 	return id;

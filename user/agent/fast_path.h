@@ -190,7 +190,7 @@ static __always_inline uintptr_t small_realloc(uintptr_t old, size_t size, enum 
 		set_state(slot, STATE_PROGRAM);
 		return slow_alloc(old, size, size, entry, CALL_REALLOC, caller);
 	}
-	WRITE_ONCE(*leaf_entry(leaf, old), segment->contexts[id].epitaph);
+	WRITE_ONCE(*leaf_entry(leaf, old), segment->contexts[id].freed_entry);
 	block = call_alloc(slot, call, entry, old, size);
 	if (unlikely(!block)) {
 		WRITE_ONCE(*leaf_entry(leaf, old), id);
@@ -210,7 +210,7 @@ static __always_inline void finish_free(const struct thread *thread, struct slot
 	unsigned int id = *map;
 	uint32_t call = free_call(thread, id) | call_type(kind, 0);
 
-	WRITE_ONCE(*map, segment->contexts[id].epitaph);
+	WRITE_ONCE(*map, segment->contexts[id].freed_entry);
 	slot->live_bytes -= (int64_t)size;
 	slot->counts[state_type(call)]++;
 	enter_allocator(slot, call);

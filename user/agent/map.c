@@ -4,6 +4,7 @@
  * holds the block, so only new leaves need an atomic operation.
  */
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "agent/map.h"
@@ -32,6 +33,15 @@ static void list_leaf(uintptr_t address)
 
 	if (index < NR_LISTED_LEAVES)
 		segment->leaves[index] = memperf_leaf_index(address);
+}
+
+/* A forked child has its parent's leaves. */
+void map_list_leaves(struct segment *new)
+{
+	uint32_t nr = READ_ONCE(segment->nr_leaves);
+
+	new->nr_leaves = nr < NR_LISTED_LEAVES ? nr : NR_LISTED_LEAVES;
+	memcpy(new->leaves, segment->leaves, new->nr_leaves * sizeof(new->leaves[0]));
 }
 
 static struct leaf *get_leaf(uintptr_t address)
@@ -164,7 +174,7 @@ struct object map_remove(uintptr_t start)
 	if (!entry || *entry < MEMPERF_FIRST_CONTEXT)
 		return remove_stray(start);
 	object.context = *entry;
-	WRITE_ONCE(*entry, segment->contexts[object.context].epitaph);
+	WRITE_ONCE(*entry, segment->contexts[object.context].freed_entry);
 
 	object.size = segment->contexts[object.context].size;
 	if (!object.size) {

@@ -32,6 +32,7 @@ extern struct leaf **directory;
 extern uint32_t stamped_calls;
 
 bool map_init(void);
+void map_list_leaves(struct segment *new);
 uint32_t map_insert(struct thread *thread, const struct object *object);
 struct object map_remove(uintptr_t start);
 struct probe_note *map_note(uintptr_t start);

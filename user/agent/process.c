@@ -163,8 +163,7 @@ static bool map_segment(int fd)
 		return true;
 	}
 	new->image = segment->image;
-	new->nr_leaves = READ_ONCE(segment->nr_leaves) % NR_LISTED_LEAVES;
-	memcpy(new->leaves, segment->leaves, new->nr_leaves * sizeof(new->leaves[0]));
+	map_list_leaves(new);
 	memcpy(new->contexts, segment->contexts, new->nr_contexts * sizeof(new->contexts[0]));
 	return mremap(new, sizeof(*new), sizeof(*new), MREMAP_MAYMOVE | MREMAP_FIXED, segment) ==
 	       segment;

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The agent writes its map of made-up blocks, and the recorder's look-up reads it back. */
+#include <stdlib.h>
+
+#include "memperf/object_lookup.h"
+#include "random.h"
+
+/* The agent is no library to link with: it would take over this program's malloc(). */
+#include "agent/context.c" /* NOLINT(bugprone-suspicious-include) */
+#include "agent/map.c"	   /* NOLINT(bugprone-suspicious-include) */
+
+#define NR_BLOCKS 200
+#define NR_STEPS 4000
+#define HEAP (1UL << 40)
+#define HUGE_BYTES (8UL << 20)
+
+struct segment *segment;
+static struct thread thread;
+
+/* The reference. A block whose size is 0 is not live. */
+static struct block {
+	uintptr_t start, caller;
+	size_t size;
+} blocks[NR_BLOCKS];
+
+void *map_private(size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	assert_true(memory != MAP_FAILED);
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	return memory;
+}
+
+static int start_afresh(void **state)
+{
+	(void)state;
+	segment = map_private(sizeof(*segment));
+	segment->nr_contexts = MEMPERF_FIRST_CONTEXT;
+	memset(blocks, 0, sizeof(blocks));
+	/* As for any allocator but glibc: blocks may be as little as 8 bytes apart. */
+	stamped_calls = call_type(CALL_MALLOC, NR_SIZE_CLASSES - 1);
+	thread.owner = 1000;
+	contexts_start_thread(&thread);
+	return !(map_init() && contexts_init());
+}
+
+static bool read_here(void *target, void *to, __u64 from, size_t size)
+{
+	(void)target;
+	memcpy(to, (void *)from, size);
+	return true;
+}
+
+static bool look_up(uintptr_t address, struct memperf_object *object)
+{
+	struct memperf_map_memo memo = { 0 };
+	struct memperf_map map = {
+		read_here, NULL, { (uintptr_t)directory, (uintptr_t)segment->contexts }, &memo
+	};
+
+	return memperf_object_lookup(&map, address, object);
+}
+
+static uint32_t insert(const struct block *block)
+{
+	uint32_t call = context_for(&thread, block->caller, block->size)->call;
+
+	return map_insert(&thread, &(struct object){ .start = block->start,
+						     .size = block->size,
+						     .context = state_context(call) });
+}
+
+static const struct block *overlapping(uintptr_t start, size_t size)
+{
+	for (const struct block *block = blocks; block < blocks + NR_BLOCKS; block++)
+		if (block->size && block->start < start + size &&
+		    start < block->start + block->size)
+			return block;
+	return NULL;
+}
+
+static void check_address(uintptr_t address)
+{
+	const struct block *block = overlapping(address, 1);
+	struct memperf_object object = { 0 };
+
+	assert_int_equal(look_up(address, &object), !!block);
+	if (!block)
+		return;
+	assert_int_equal(object.start, block->start);
+	assert_int_equal(object.size, block->size);
+	assert_int_equal(object.caller, block->caller);
+	assert_int_equal(object.tid, thread.owner);
+}
+
+static void check_around(const struct block *block)
+{
+	check_address(block->start - 1);
+	check_address(block->start);
+	check_address(block->start + random_below((int64_t)block->size));
+	check_address(block->start + block->size - 1);
+	check_address(block->start + block->size);
+}
+
+/* Of any magnitude, crowded around the edges of leaves, and aligned as an allocator would. */
+static struct block random_block(int size_bits)
+{
+	size_t size = counted_size(1 + random_magnitude(size_bits));
+	uintptr_t edge = HEAP + random_below(8) * MEMPERF_LEAF_BYTES;
+	uintptr_t start = edge + random_magnitude(size_bits + 1) - random_magnitude(size_bits + 1);
+
+	return (struct block){ start & (size == 8 ? -8UL : -16UL), 1 + random_below(20), size };
+}
+
+static void remove_and_check(struct block *block)
+{
+	struct object removed = map_remove(block->start);
+	struct block was = *block;
+
+	assert_int_equal(removed.size, block->size);
+	assert_int_equal(segment->contexts[removed.context].caller, block->caller);
+	assert_int_equal(map_remove(block->start).context, 0);
+	block->size = 0;
+	check_around(&was);
+}
+
+static void churn(int size_bits)
+{
+	size_t nr_crossing = 0;
+
+	random_state = size_bits;
+	for (int step = 0; step < NR_STEPS; step++) {
+		struct block *block = &blocks[random_below(NR_BLOCKS)];
+		struct block new = random_block(size_bits);
+
+		if (block->size) {
+			check_around(block);
+			remove_and_check(block);
+		}
+		if (overlapping(new.start, new.size))
+			continue;
+		*block = new;
+		insert(block);
+		check_around(block);
+		nr_crossing += (new.start ^ (new.start + new.size - 1)) >= MEMPERF_LEAF_BYTES;
+	}
+	assert_true(nr_crossing);
+}
+
+static void small_blocks_match_the_reference(void **state)
+{
+	(void)state;
+	churn(10);
+}
+
+static void medium_blocks_match_the_reference(void **state)
+{
+	(void)state;
+	churn(17);
+}
+
+static void huge_blocks_match_the_reference(void **state)
+{
+	(void)state;
+	churn(28);
+}
+
+static void an_address_remembers_who_had_it(void **state)
+{
+	struct block block = { HEAP, 1, 32 };
+
+	(void)state;
+	assert_int_equal(insert(&block), 0);
+	map_remove(block.start);
+	assert_int_equal(insert(&block), CALL_REUSED);
+	map_remove(block.start);
+	thread.owner++;
+	contexts_start_thread(&thread);
+	assert_int_equal(insert(&block), CALL_REUSED | STATE_INHERITED);
+}
+
+static void add_leaves(size_t nr)
+{
+	for (size_t i = 0; i < nr; i++)
+		assert_non_null(get_leaf(2 * HEAP + i * MEMPERF_LEAF_BYTES));
+}
+
+static void strays_add_no_leaves_until_there_are_too_many(void **state)
+{
+	struct memperf_object object;
+
+	(void)state;
+	add_leaves(STRAYS_FROM_LEAVES);
+	for (size_t i = 0; i <= ARRAY_SIZE(strays); i++) {
+		blocks[i] = (struct block){ HEAP + i * MEMPERF_LEAF_BYTES, 1 + i, HUGE_BYTES + i };
+		insert(&blocks[i]);
+		assert_int_equal(look_up(blocks[i].start, &object), i == ARRAY_SIZE(strays));
+	}
+	assert_int_equal(segment->nr_leaves, STRAYS_FROM_LEAVES + 1);
+	map_note(blocks[3].start)->weight = 2;
+	assert_true(map_remove(blocks[3].start).note.weight == 2);
+	insert(&blocks[3]);
+	for (size_t i = 0; i <= ARRAY_SIZE(strays); i++)
+		remove_and_check(&blocks[i]);
+}
+
+static void a_child_lists_as_many_leaves_as_fit(void **state)
+{
+	struct segment *child = map_private(sizeof(*child));
+
+	(void)state;
+	add_leaves(NR_LISTED_LEAVES + 5);
+	map_list_leaves(child);
+	assert_int_equal(child->nr_leaves, NR_LISTED_LEAVES);
+	assert_memory_equal(child->leaves, segment->leaves, sizeof(child->leaves));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(small_blocks_match_the_reference, start_afresh),
+		cmocka_unit_test_setup(medium_blocks_match_the_reference, start_afresh),
+		cmocka_unit_test_setup(huge_blocks_match_the_reference, start_afresh),
+		cmocka_unit_test_setup(an_address_remembers_who_had_it, start_afresh),
+		cmocka_unit_test_setup(strays_add_no_leaves_until_there_are_too_many, start_afresh),
+		cmocka_unit_test_setup(a_child_lists_as_many_leaves_as_fit, start_afresh),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
