@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "agent/sandbox.h"
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/random.h"
@@ -69,9 +70,6 @@ void contexts_flush(struct thread *thread, unsigned int nr);
 
 /* image.c */
 void image_describe(struct image *image, char **argv, char **envp);
-
-/* sandbox.c */
-extern bool sandboxed;
 
 /* stack.c */
 void stack_sample(struct slot *slot, uint32_t call, bool from_probe);

@@ -100,6 +100,8 @@ static void resolve(void)
 	next_libc.longjmp = dlsym(RTLD_NEXT, "longjmp");
 	next_libc._longjmp = dlsym(RTLD_NEXT, "_longjmp");
 	next_libc.siglongjmp = dlsym(RTLD_NEXT, "siglongjmp");
+	next_libc.syscall = dlsym(RTLD_NEXT, "syscall");
+	next_libc.prctl = dlsym(RTLD_NEXT, "prctl");
 	next_libc.execve = dlsym(RTLD_NEXT, "execve");
 	next_libc.execvpe = dlsym(RTLD_NEXT, "execvpe");
 	next_libc.fexecve = dlsym(RTLD_NEXT, "fexecve");

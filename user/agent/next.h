@@ -28,6 +28,8 @@ extern struct next_libc {
 	typeof(posix_spawnp) *posix_spawnp;
 	typeof(pthread_join) *pthread_join;
 	typeof(mallopt) *mallopt;
+	typeof(syscall) *syscall;
+	int (*prctl)(int option, ...);
 	void (*longjmp)(void *target, int value);
 	void (*_longjmp)(void *target, int value);
 	void (*siglongjmp)(void *target, int value);
