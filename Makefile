@@ -21,13 +21,13 @@ LIBS = $(shell pkg-config --libs libdw libelf jansson libnl-genl-3.0 ncursesw sq
 
 # The agent tells its own frames from the allocator's by address, so each function stays whole.
 # It has to load under any libc, so it calls none of glibc's fortified functions.
-AGENT_FLAGS := -fPIC -fvisibility=hidden -fno-plt -fno-reorder-blocks-and-partition -fno-lto \
+AGENT_FLAGS := -O2 -DMEMPERF_AGENT -fPIC -fvisibility=hidden -fno-plt -fno-reorder-blocks-and-partition -fno-lto \
 	-U_FORTIFY_SOURCE
 AGENT_LDFLAGS := -shared -Wl,-z,initfirst,-z,now,-z,defs,--as-needed,--hash-style=both,-Bsymbolic-functions
 
 USER_SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
 LIBRARY_SOURCES := $(filter-out user/agent/% user/cli/% user/socket/%,$(USER_SOURCES))
-AGENT_SOURCES := $(wildcard user/agent/*.c)
+AGENT_SOURCES := $(wildcard user/agent/*.c) user/allocators/known.c
 COMMAND_SOURCES := $(filter-out user/cli/run.c,$(wildcard user/cli/*.c))
 PROGRAMS := build/memperf-run build/memperf build/memperf-socket
 AGENT := build/libmemperf-agent.so
@@ -51,7 +51,10 @@ all: programs $(if $(wildcard $(KDIR)/Makefile),kmod)
 
 programs: $(PROGRAMS) $(AGENT)
 
-build/plain/user/agent/%.o: COMPILE += $(AGENT_FLAGS)
+build/agent/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) $(AGENT_FLAGS) -c -o $@ $<
+
 build/plain/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
@@ -69,7 +72,7 @@ build/memperf: $(call objects,plain,$(COMMAND_SOURCES)) build/plain/libmemperf.a
 build/memperf-run build/memperf:
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(LIBS)
 
-$(AGENT): $(call objects,plain,$(AGENT_SOURCES))
+$(AGENT): $(call objects,agent,$(AGENT_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) $(AGENT_LDFLAGS) -o $@ $^
 
 -include $(wildcard build/*/user/*/*.d build/*/user/*/*/*.d build/*/tests/*/*.d)

@@ -95,8 +95,10 @@ SCRIPTS = dict(scripts())
 
 
 def test_the_scripts_cover_every_entry_point():
-    listed = re.findall(r"^(?:HOT_)?(?:ALLOC|STORE|RESIZE|FREE)\((\w+)",
-                        (AGENT.parents[1] / "user/agent/entry_points.h").read_text(), re.M)
+    source = AGENT.parents[1] / "user"
+    lists = [source / "agent/entry_points.h", *source.glob("allocators/*.h")]
+    listed = re.findall(r"^\t?(?:HOT_)?(?:ALLOC|STORE|RESIZE|FREE)\((\w+)",
+                        "".join(path.read_text() for path in lists), re.M)
     assert set(listed) == set(re.findall(r"(\w+)\(", " ".join(SCRIPTS)))
 
 

@@ -1,21 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What would win back the time lost. */
+/* What would win back the time lost. It points into the findings; report/ puts it into words. */
 #ifndef ADVICE_ADVICE_H
 #define ADVICE_ADVICE_H
 
-#include "base/arithmetic.h"
-#include "model/range.h"
+#include "advice/settings.h"
 
-/* Of the run: a smaller gain is not worth anyone's time, and could not be measured. */
-#define MIN_ADVISED_GAIN 0.02
+enum advice_kind {
+	ADVICE_SETTINGS,
+	ADVICE_ALLOCATOR,
+	ADVICE_CODE
+};
 
-/* advice.c. Fills findings->advice from the rest of them. */
-void find_advice(struct findings *findings);
-void advice_free(struct findings *findings);
-/* Nothing, if it was not measured. */
-struct range loss_to(const struct findings *findings, enum cause cause);
+struct advice {
+	enum advice_kind kind;
+	enum cause cause; /* the largest that it addresses */
+	struct range gain;
+	int64_t extra_bytes; /* its price in peak resident memory; NONE if not known */
 
-/* tunables.c. Leaves the text NULL if no setting of this allocator would help. */
-void advise_settings(const struct findings *findings, struct advice *advice);
+	struct tuned_settings settings;	   /* of ADVICE_SETTINGS; otherwise empty */
+	const struct allocator *allocator; /* of ADVICE_ALLOCATOR; otherwise NULL */
+	const char *reason;		   /* for moving to it */
+	const struct code *code;	   /* of ADVICE_CODE */
+};
+
+struct advice_list {
+	TABLE_OF(struct advice); /* best first */
+};
+
+struct advice_list find_advice(const struct findings *findings);
+void advice_free(struct advice_list *list);
 
 #endif

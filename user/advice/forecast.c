@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prices a change by the way that this allocator, as it was set, would serve the blocks. */
-#include <string.h>
-
-#include "advice/plan.h"
 #include "advice/whatif.h"
+#include "allocators/allocator.h"
+#include "allocators/tuning.h"
+#include "model/range.h"
 
 /* A real allocator's calls against those of the calibration's sketch. */
 static const struct range CACHED_SPREAD = { 0.8, 1.5, 3 };
@@ -16,73 +16,6 @@ static const struct range FAULT_SPREAD = { 0.7, 1, 1.5 };
 /* Mapping a block and unmapping it, with its page tables, costs about this many faults. */
 #define FAULTS_PER_MAPPING 3
 
-struct habits {
-	const char *name;
-	double cached_up_to; /* in each thread's own lists */
-	double fresh_from;   /* given back to the kernel as soon as it is freed */
-};
-
-static struct habits habits_of(const struct findings *findings)
-{
-	static const struct habits known[] = {
-		/* Its threshold rises to the largest block that is freed, up to this. */
-		{ "glibc", 1032, 32 * MIB },
-		{ "jemalloc", 32 * KIB, 8 * MIB },
-		{ "tcmalloc", 256 * KIB, INFINITY },
-		{ "mimalloc", 128 * KIB, 32 * MIB },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
-		if (!strcmp(findings->allocator, known[i].name))
-			return known[i];
-	return (struct habits){ NULL, known->cached_up_to, known->fresh_from };
-}
-
-/* Of the first of @names that was set, or NAN. As in glibc, -1 is the largest of all. */
-static double first_setting(const char *settings, const char *const *names)
-{
-	for (; *names; names++)
-		if (setting_in(settings, *names))
-			return (double)strtoull(setting_in(settings, *names), NULL, 0);
-	return NAN;
-}
-
-#define GLIBC_SETTING(settings, tunable, constant)                                \
-	first_setting(settings, (const char *[]){ "M_" constant "=", tunable "=", \
-						  "MALLOC_" constant "_=", NULL })
-
-/* Any of these fixes the threshold, at 128 KiB unless it is the one that is set. */
-static double glibc_fresh_from(const char *settings, double adaptive)
-{
-	double threshold = GLIBC_SETTING(settings, "mmap_threshold", "MMAP_THRESHOLD");
-	double trim = GLIBC_SETTING(settings, "trim_threshold", "TRIM_THRESHOLD");
-	double pad = GLIBC_SETTING(settings, "top_pad", "TOP_PAD");
-	double mappings = GLIBC_SETTING(settings, "mmap_max", "MMAP_MAX");
-	double kept = fmax(128 * KIB, fmax(trim, pad));
-
-	if (isnan(threshold) && isnan(trim) && isnan(pad) && isnan(mappings))
-		return adaptive;
-	return mappings == 0 ? kept : fmin(kept, isnan(threshold) ? 128 * KIB : threshold);
-}
-
-static double fresh_from(const struct findings *findings, const struct habits *habits)
-{
-	const char *settings = findings->subject->settings;
-
-	if (!strcmp(findings->allocator, "glibc"))
-		return glibc_fresh_from(settings, habits->fresh_from);
-	if (setting_in(settings, "dirty_decay_ms:0") ||
-	    setting_in(settings, "MIMALLOC_PURGE_DELAY=0") ||
-	    setting_in(settings, "TCMALLOC_AGGRESSIVE_DECOMMIT=t") ||
-	    setting_in(settings, "TCMALLOC_AGGRESSIVE_DECOMMIT=1"))
-		return habits->cached_up_to + 1;
-	if (setting_in(settings, "dirty_decay_ms:-1") ||
-	    setting_in(settings, "MIMALLOC_PURGE_DELAY=-1") ||
-	    setting_in(settings, "MIMALLOC_RESERVE_OS_MEMORY="))
-		return INFINITY;
-	return habits->fresh_from;
-}
-
 static bool has_seen_size(const struct findings *findings, double size)
 {
 	for_each_row(type, &findings->calls)
@@ -91,7 +24,7 @@ static bool has_seen_size(const struct findings *findings, double size)
 	return false;
 }
 
-static struct range cost_of_block(struct forecast *forecast, const struct habits *habits)
+static struct range cost_of_block(struct forecast *forecast, const struct tuning *tuning)
 {
 	const struct findings *findings = forecast->findings;
 	const struct calibration_row *costs = findings->profile->calibration.rows;
@@ -100,42 +33,41 @@ static struct range cost_of_block(struct forecast *forecast, const struct habits
 	struct range writing =
 		scale_range(size > HOT_BYTES ? COLD_WRITING : HOT_WRITING, writing_ns);
 
-	if (size >= fresh_from(findings, habits)) {
-		forecast->basis =
-			"Blocks of this size go back to the kernel when they are freed, so every page faults each time.";
+	if (size >= tuning->released_bytes(findings->subject->settings)) {
+		forecast->basis = BASIS_RELEASED;
 		/* A page that has just faulted is in the cache. */
 		return add_ranges(
 			scale_range(FAULT_SPREAD, (pages + FAULTS_PER_MAPPING) * costs->fault_ns +
 							  pages * costs->release_ns),
 			scale_range(HOT_WRITING, writing_ns));
 	}
-	if (size > habits->cached_up_to) {
-		forecast->basis =
-			"Blocks of this size come from a shared heap, and are used again.";
+	if (size > tuning->cached_bytes) {
+		forecast->basis = BASIS_SHARED;
 		return add_ranges(scale_range(SHARED_SPREAD, 2 * costs->shared_call_ns), writing);
 	}
-	forecast->basis = "Blocks of this size come from the thread's own cache.";
+	forecast->basis = BASIS_CACHED;
 	return add_ranges(scale_range(CACHED_SPREAD, 2 * costs->call_ns), writing);
 }
 
 void forecast_addition(struct forecast *forecast, double per_call, double size)
 {
 	const struct findings *findings = forecast->findings;
-	struct habits habits = habits_of(findings);
+	const struct allocator *allocator = allocator_named(findings->allocator);
+	const struct tuning *tuning = allocator ? allocator->tuning : NULL;
 	double calls = 0;
 
 	forecast->per_call = per_call;
 	forecast->size = size;
 	for (int size_class = 0; size_class < NR_SIZE_CLASSES; size_class++)
 		calls += forecast->origin.critical_counts[size_class];
-	forecast->change_ns = scale_range(cost_of_block(forecast, &habits), calls * per_call);
-	if (!habits.name)
-		forecast->extrapolation =
-			"this allocator's thresholds are not known, so glibc's stand in";
+	forecast->change_ns = scale_range(
+		cost_of_block(forecast, tuning ?: default_allocator->tuning), calls * per_call);
+	if (!tuning)
+		forecast->extrapolation = EXTRAPOLATES_ALLOCATOR;
 	else if (!has_seen_size(findings, size))
-		forecast->extrapolation = "the run freed no block of about this size";
+		forecast->extrapolation = EXTRAPOLATES_SIZE;
 	else if (forecast->change_ns.mid > findings->wall_ns)
-		forecast->extrapolation = "the change would take longer than the whole run did";
+		forecast->extrapolation = EXTRAPOLATES_LENGTH;
 }
 
 void forecast_removal(struct forecast *forecast)
@@ -146,8 +78,7 @@ void forecast_removal(struct forecast *forecast)
 	forecast->change_ns = (struct range){ -fmin(saving->high, MAX_LOST * run_ns),
 					      -fmin(saving->mid, MAX_LOST * run_ns),
 					      -fmin(saving->low, MAX_LOST * run_ns) };
-	forecast->basis =
-		"That is its calls, their frees and its re-faults; the program still works on the same bytes.";
+	forecast->basis = BASIS_REMOVED;
 	if (!forecast->origin.is_timed)
-		forecast->extrapolation = "too few samples fell in calls of its sizes to time them";
+		forecast->extrapolation = EXTRAPOLATES_TIMING;
 }

@@ -20,14 +20,31 @@ struct origins {
 	TABLE_OF(struct origin); /* dearest first */
 };
 
+/* How the allocator would serve the added blocks. */
+enum basis {
+	BASIS_CACHED,
+	BASIS_SHARED,
+	BASIS_RELEASED,
+	BASIS_REMOVED /* none are added */
+};
+
+/* In what a forecast reaches past what the profile shows. */
+enum extrapolation {
+	EXTRAPOLATES_NOTHING,
+	EXTRAPOLATES_ALLOCATOR,
+	EXTRAPOLATES_SIZE,
+	EXTRAPOLATES_LENGTH,
+	EXTRAPOLATES_TIMING
+};
+
 struct forecast {
 	const struct findings *findings;
 	struct origin origin; /* all that matched, under the first's name */
 	size_t nr_origins;
 	double per_call, size; /* of the added allocations; 0 for a removal */
 	struct range change_ns;
-	const char *basis;	   /* how the allocator would serve them */
-	const char *extrapolation; /* why it reaches past what the profile shows; or NULL */
+	enum basis basis;
+	enum extrapolation extrapolation;
 };
 
 struct origins find_origins(const struct findings *findings);

@@ -11,6 +11,7 @@
 #include <stddef.h>
 
 #include "agent/sandbox.h"
+#include "allocators/allocator.h"
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/random.h"
@@ -69,6 +70,7 @@ struct cached_context *context_for(struct thread *thread, uintptr_t caller, size
 void contexts_flush(struct thread *thread, unsigned int nr);
 
 /* image.c */
+extern const struct allocator *known_allocator; /* NULL: the program has another */
 void image_describe(struct image *image, char **argv, char **envp);
 
 /* stack.c */

@@ -4,8 +4,6 @@
 
 #include "agent/fast_path.h"
 
-#define MALLOCX_ZERO 0x40
-
 /* Saturates: the allocator will refuse the call. */
 static size_t product(size_t count, size_t size)
 {
@@ -17,11 +15,6 @@ static size_t product(size_t count, size_t size)
 static size_t string_size(uintptr_t string, size_t limit)
 {
 	return string ? strnlen((const char *)string, limit) + 1 : 0;
-}
-
-static enum call_kind mallocx_kind(uintptr_t flags)
-{
-	return flags & MALLOCX_ZERO ? CALL_CALLOC : CALL_MALLOC;
 }
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))

@@ -17,6 +17,8 @@ extern const char __ehdr_start[], __etext[], __start_allocator_calls[], __stop_a
 #define append(buffer, text) append_text(buffer, sizeof(buffer), text)
 #define append_number(buffer, number) append_decimal(buffer, sizeof(buffer), number)
 
+const struct allocator *known_allocator;
+
 static void append_text(char *buffer, size_t size, const char *text)
 {
 	size_t used = strnlen(buffer, size - 1);
@@ -69,69 +71,28 @@ static void *allocator_symbol(const Dl_info *allocator, const char *name)
 											   NULL;
 }
 
-static void describe_glibc(struct image *image, char **envp, void *version)
+static void add_version(struct image *image, struct version version)
 {
-	append(image->allocator_version, ((const char *(*)(void))version)());
-	add_variables(image, envp, "GLIBC_TUNABLES=");
-	add_variables(image, envp, "MALLOC_ARENA_");
-	add_variables(image, envp, "MALLOC_MMAP_");
-	add_variables(image, envp, "MALLOC_TRIM_");
-	add_variables(image, envp, "MALLOC_TOP_");
-	add_variables(image, envp, "MALLOC_PERTURB_");
+	for (int i = 0; i < version.nr_numbers; i++) {
+		append(image->allocator_version, i ? "." : "");
+		append_number(image->allocator_version, version.numbers[i]);
+	}
+	append(image->allocator_version, version.text ?: "");
 }
 
-/* Asking for its version would start it before it can read its settings. */
-static void describe_jemalloc(struct image *image, char **envp, void *mallctl)
+static void add_settings(struct image *image, char **envp, const struct allocator *known)
 {
-	const char *const *built_in = global_symbol("malloc_conf");
+	const char *const *built_in =
+		known->settings_symbol ? global_symbol(known->settings_symbol) : NULL;
 
-	(void)mallctl;
 	if (built_in && *built_in) {
-		begin_setting(image, "malloc_conf=");
+		begin_setting(image, known->settings_symbol);
+		append(image->settings, "=");
 		append(image->settings, *built_in);
 	}
-	add_variables(image, envp, "MALLOC_CONF=");
+	for (const char *const *prefix = known->variables; *prefix; prefix++)
+		add_variables(image, envp, *prefix);
 }
-
-static void describe_tcmalloc(struct image *image, char **envp, void *version)
-{
-	const char *patch = "";
-	int major = 0, minor = 0;
-
-	((const char *(*)(int *, int *, const char **))version)(&major, &minor, &patch);
-	append_number(image->allocator_version, major);
-	append(image->allocator_version, ".");
-	append_number(image->allocator_version, minor);
-	append(image->allocator_version, patch);
-	add_variables(image, envp, "TCMALLOC_");
-}
-
-static void describe_mimalloc(struct image *image, char **envp, void *version)
-{
-	int number = ((int (*)(void))version)();
-	/* 209 is 2.0.9; later releases have two digits for the patch, then for the minor. */
-	int patches = number < 1000 ? 10 : 100;
-	int minors = number < 10000 ? 10 : 100;
-
-	append_number(image->allocator_version, number / patches / minors);
-	append(image->allocator_version, ".");
-	append_number(image->allocator_version, number / patches % minors);
-	append(image->allocator_version, ".");
-	append_number(image->allocator_version, number % patches);
-	add_variables(image, envp, "MIMALLOC_");
-	add_variables(image, envp, "mimalloc_");
-}
-
-static const struct {
-	const char *name;
-	const char *symbol;
-	void (*describe)(struct image *image, char **envp, void *symbol);
-} allocators[] = {
-	{ "glibc", "gnu_get_libc_version", describe_glibc },
-	{ "jemalloc", "mallctl", describe_jemalloc },
-	{ "tcmalloc", "tc_version", describe_tcmalloc },
-	{ "mimalloc", "mi_version", describe_mimalloc },
-};
 
 /* Returns whether the program's malloc() is in the executable. */
 static bool find_allocator(Dl_info *allocator)
@@ -152,14 +113,17 @@ static void describe_allocator(struct image *image, char **envp)
 
 	image->own_malloc = find_allocator(&allocator);
 	append(image->allocator_path, allocator.dli_fname);
-	for (size_t i = 0; i < ARRAY_SIZE(allocators); i++) {
-		void *symbol = allocator_symbol(&allocator, allocators[i].symbol);
+	for_each_allocator(known) {
+		void *symbol = known->symbol ? allocator_symbol(&allocator, known->symbol) : NULL;
 
-		if (symbol) {
-			append(image->allocator, allocators[i].name);
-			allocators[i].describe(image, envp, symbol);
-			return;
-		}
+		if (!symbol)
+			continue;
+		known_allocator = known;
+		append(image->allocator, known->name);
+		if (known->ask_version)
+			add_version(image, known->ask_version(symbol));
+		add_settings(image, envp, known);
+		return;
 	}
 	append(image->allocator, base_name(allocator.dli_fname));
 }
@@ -192,7 +156,7 @@ __exported int mallopt(int parameter, int value)
 
 	next_resolve();
 	if (self->slot && parameter && index < ARRAY_SIZE(names) && names[index] &&
-	    !strcmp(segment->image.allocator, "glibc")) {
+	    known_allocator && known_allocator->obeys_mallopt) {
 		begin_setting(&segment->image, names[index]);
 		append_number(segment->image.settings, value);
 	}

@@ -14,7 +14,7 @@ bool stands_aside;
 extern const char *gnu_get_libc_version(void) __attribute__((weak));
 #pragma weak dlvsym
 
-static bool has_tcmalloc, has_mimalloc;
+static bool is_foreign[NR_ENTRY_POINTS];
 
 static enum {
 	UNRESOLVED,
@@ -51,14 +51,21 @@ const char *entry_name(enum entry_point entry)
 	return names[entry];
 }
 
-/* Other libraries have names such as tc_delete() and mi_free() too. */
 bool is_followed(enum entry_point entry)
 {
-	if (stands_aside || !next[entry])
-		return false;
-	if (!strncmp(names[entry], "tc_", 3))
-		return has_tcmalloc;
-	return strncmp(names[entry], "mi_", 3) != 0 || has_mimalloc;
+	return !stands_aside && next[entry] && !is_foreign[entry];
+}
+
+/* Other libraries have names such as tc_delete() and mi_free() too. */
+static void find_foreign_names(void)
+{
+	for_each_allocator(allocator) {
+		if (!allocator->prefix || dlsym(RTLD_NEXT, allocator->symbol))
+			continue;
+		for (int entry = 0; entry < NR_ENTRY_POINTS; entry++)
+			is_foreign[entry] |= !strncmp(names[entry], allocator->prefix,
+						      strlen(allocator->prefix));
+	}
 }
 
 static void *find_by_version(const char *name)
@@ -90,8 +97,7 @@ static void resolve(void)
 
 	for (int entry = 0; entry < NR_ENTRY_POINTS; entry++)
 		next[entry] = find_next(names[entry], by_version);
-	has_tcmalloc = dlsym(RTLD_NEXT, "tc_version");
-	has_mimalloc = dlsym(RTLD_NEXT, "mi_version");
+	find_foreign_names();
 	/* A sanitizer's reports and suppressions go by the stack that it finds in malloc(). */
 	stands_aside = !gnu_get_libc_version || dlsym(RTLD_DEFAULT, "__sanitizer_get_heap_size");
 	next_libc.mallopt = find_next("mallopt", by_version);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "allocators/known.h"
 
 enum entry_point {
 #define NAME(name) ENTRY_##name,

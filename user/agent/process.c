@@ -250,8 +250,9 @@ static bool attach_program(char **argv, char **envp)
 	if (attached) {
 		image_describe(&segment->image, argv, envp);
 		segment->image.can_probe = session.may_probe;
-		/* glibc's smallest chunk covers two entries. */
-		if (strcmp(segment->image.allocator, "glibc") != 0) {
+		/* A stamp needs a block that covers two entries. */
+		if (!known_allocator ||
+		    known_allocator->smallest_block < 2 << MEMPERF_ENTRY_SHIFT) {
 			stamped_calls = call_type(CALL_MALLOC, NR_SIZE_CLASSES - 1);
 			segment->image.unstamped_bytes = size_class_limit(0);
 		}

@@ -18,6 +18,11 @@ static inline double clamp(double value, double low, double high)
 	return fmax(low, fmin(value, high));
 }
 
+static inline double power_of_two_from(double value)
+{
+	return exp2(ceil(log2(fmax(1, value))));
+}
+
 /* For sums, to which a figure that was not measured adds nothing. */
 static inline double or_zero(int64_t value)
 {

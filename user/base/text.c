@@ -9,6 +9,7 @@
 #include "base/text.h"
 
 #define LAST_CHARACTER 0x10ffff
+#define SAFE_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.,:=/"
 
 /* Bidirectional overrides count as printable, but reorder the text around them. */
 static bool is_harmless(wchar_t character)
@@ -53,6 +54,18 @@ char *valid_utf8(const char *text)
 char *printable(const char *text)
 {
 	return escape(text, false);
+}
+
+char *shell_word(const char *text)
+{
+	char *word;
+
+	if (!text[strspn(text, SAFE_IN_SHELL)])
+		return xstrdup(text);
+	for (word = xstrdup("'"); *text; text++)
+		word = reconcat(word, word, *text == '\'' ? "'\\''" : (char[]){ *text, '\0' },
+				NULL);
+	return reconcat(word, word, "'", NULL);
 }
 
 /* A spreadsheet runs a cell that starts like a formula, even in quotes or after spaces. */

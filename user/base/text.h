@@ -9,6 +9,9 @@
 char *valid_utf8(const char *text);
 char *printable(const char *text);
 
+/* Quoted if a shell would not read it as one word; to be freed. */
+char *shell_word(const char *text);
+
 /* One cell, of text that is printable. */
 void put_csv_text(FILE *out, const char *text);
 

@@ -77,7 +77,7 @@ static bool compare(struct trial *trial, const struct findings *findings)
 		complain(
 			"there is nothing to try: %s",
 			findings->has_calls ?
-				"no setting is advised, and none of jemalloc, tcmalloc and mimalloc is installed" :
+				"no setting is advised, and no other allocator that memperf knows is installed" :
 				"a preloaded allocator would not replace this program's own");
 		return false;
 	}

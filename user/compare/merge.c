@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sums runs by their time. Each is judged alone, with its own machine's calibration. */
-#include "advice/advice.h"
 #include "compare/merge.h"
+#include "model/range.h"
 #include "model/sites.h"
 
 void analysis_free(struct analysis *analysis)
@@ -217,8 +217,6 @@ const struct findings *merge_finish(struct merge *merge)
 		findings->frees = merge->frees;
 	}
 	merge_causes(merge, findings);
-	advice_free(findings);
-	find_advice(findings);
 	return findings;
 }
 

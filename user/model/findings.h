@@ -189,21 +189,6 @@ struct run_finding {
 	enum cause cause; /* as in a phase */
 };
 
-struct setting {
-	const char *name;
-	char *value;
-};
-
-struct advice {
-	const char *allocator; /* if it is to use another */
-	enum cause cause;      /* the largest that it addresses */
-	char *text;
-	char *line; /* to paste before the command, quoted for a shell; NULL if @env is empty */
-	TABLE_OF(struct setting) env;
-	struct range gain;
-	int64_t extra_bytes; /* its price in peak resident memory; NONE if not known */
-};
-
 struct findings {
 	const struct profile *profile;
 	double wall_ns; /* what the shares are of: for merged runs, the sum of those judged */
@@ -222,7 +207,6 @@ struct findings {
 	double overhead; /* the agent's share of the run, which @lost leaves out */
 
 	TABLE_OF(struct cause_finding) causes; /* largest first, as are the tables below */
-	TABLE_OF(struct advice) advice;
 	TABLE_OF(struct gap) not_measured;
 	TABLE_OF(struct call_finding) calls;
 	TABLE_OF(struct thread_finding) threads;
@@ -238,7 +222,7 @@ struct findings {
 	TABLE_OF(struct phase) phases;	 /* in order, with no gaps */
 
 	/*
-	 * Worst first, if several were merged. The verdict, causes, advice, stacks and operations
+	 * Worst first, if several were merged. The verdict, causes, stacks and operations
 	 * are then those of all, and the rest is the first's.
 	 */
 	TABLE_OF(struct run_finding) runs;

@@ -2,7 +2,6 @@
 /* Runs the model under each scenario, and draws the verdict from the range. */
 #include <stdlib.h>
 
-#include "advice/advice.h"
 #include "model/range.h"
 #include "model/sites.h"
 #include "model/stalls.h"
@@ -176,7 +175,6 @@ void analyse(const struct profile *profile, struct findings *findings)
 	find_regions(profile, findings);
 	find_timeline(estimates, outcomes, findings);
 	find_phases(findings);
-	find_advice(findings);
 
 	for (int scenario = 0; scenario < NR_SCENARIOS; scenario++)
 		close_accounts(&estimates[scenario]);
@@ -184,7 +182,6 @@ void analyse(const struct profile *profile, struct findings *findings)
 
 void findings_free(struct findings *findings)
 {
-	advice_free(findings);
 	free(findings->stacks.rows);
 	free(findings->losses.rows);
 	free(findings->moments.rows);

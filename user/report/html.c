@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/timeline.h"
+#include "report/advice_words.h"
 #include "report/flame.h"
 #include "report/json.h"
 #include "report/report.h"
@@ -23,24 +24,17 @@ EMBED(html_page, "user/report/html/report.html");
 EMBED(html_style, "user/report/html/report.css");
 EMBED(html_script, "user/report/html/report.js");
 
-/* Frees @sentence. */
-static json_t *sentence_value(char *sentence)
-{
-	json_t *value = text_value(sentence);
-
-	free(sentence);
-	return value;
-}
-
 static json_t *words(const struct findings *findings)
 {
 	json_t *causes = json_array(), *outcomes = json_array();
+	struct advice_list list = find_advice(findings);
 
 	for (int cause = 0; cause < NR_CAUSES; cause++)
 		json_array_append_new(causes, json_pack("{ss ss}", "id", cause_words[cause].id,
 							"meaning", cause_words[cause].meaning));
-	for_each_row(advice, &findings->advice)
+	for_each_row(advice, &list)
 		json_array_append_new(outcomes, sentence_value(outcome_sentence(advice)));
+	advice_free(&list);
 	return json_pack("{so so so so}", "verdict", sentence_value(verdict_sentence(findings)),
 			 "exception", sentence_value(exception_sentence(findings)), "causes",
 			 causes, "outcomes", outcomes);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Findings as JSON. Scripts rely on every key: add, but never rename or remove. */
+#include "report/advice_words.h"
 #include "report/json.h"
 #include "report/report.h"
 #include "report/words.h"
@@ -253,13 +254,14 @@ static json_t *threads(const struct findings *findings)
 	return list;
 }
 
-static json_t *advice_object(const struct advice *advice)
+static json_t *advice_object(const struct findings *findings, const struct advice *advice)
 {
-	json_t *object = json_pack("{so so ss so so so}", "text", text_value(advice->text), "env",
-				   env_object(advice->env.rows, advice->env.nr), "cause",
-				   cause_words[advice->cause].id, "line", text_value(advice->line),
-				   "allocator", text_value(advice->allocator), "extra_bytes",
-				   integer_value(advice->extra_bytes));
+	json_t *object = json_pack(
+		"{so so ss so ss? so}", "text", sentence_value(advice_sentence(findings, advice)),
+		"env", env_object(&advice->settings.env), "cause", cause_words[advice->cause].id,
+		"line", sentence_value(shell_line(&advice->settings.env)), "allocator",
+		advice->allocator ? advice->allocator->name : NULL, "extra_bytes",
+		integer_value(advice->extra_bytes));
 
 	set_range(object, "gain", true, &advice->gain);
 	return object;
@@ -267,10 +269,12 @@ static json_t *advice_object(const struct advice *advice)
 
 static json_t *advice(const struct findings *findings)
 {
+	struct advice_list pieces = find_advice(findings);
 	json_t *list = json_array();
 
-	for_each_row(row, &findings->advice)
-		json_array_append_new(list, advice_object(row));
+	for_each_row(piece, &pieces)
+		json_array_append_new(list, advice_object(findings, piece));
+	advice_free(&pieces);
 	return list;
 }
 

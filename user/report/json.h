@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
+#include "allocators/tuning.h"
 #include "model/findings.h"
 
 /* Enough that the causes add up to the loss, for any reader's purpose. */
@@ -22,7 +23,9 @@ void set_range(json_t *object, const char *key, bool measured, const struct rang
 
 json_t *code_object(const struct code *code);
 json_t *command_list(const struct profile *profile);
-json_t *env_object(const struct setting *env, size_t nr);
+/* Frees @sentence. */
+json_t *sentence_value(char *sentence);
+json_t *env_object(const struct settings *env);
 json_t *phase_object(const struct findings *findings, const struct phase *phase);
 json_t *phase_list(const struct findings *findings);
 /* json.c: the whole report. */

@@ -61,12 +61,20 @@ json_t *command_list(const struct profile *profile)
 	return list;
 }
 
-json_t *env_object(const struct setting *env, size_t nr)
+json_t *sentence_value(char *sentence)
+{
+	json_t *value = text_value(sentence);
+
+	free(sentence);
+	return value;
+}
+
+json_t *env_object(const struct settings *env)
 {
 	json_t *object = json_object();
 
-	for (size_t i = 0; i < nr; i++)
-		json_object_set_new(object, env[i].name, text_value(env[i].value));
+	for_each_row(setting, env)
+		json_object_set_new(object, setting->name, text_value(setting->value));
 	return object;
 }
 

@@ -78,15 +78,3 @@ char *exception_sentence(const struct findings *findings)
 		percent(phase->lost.mid).text, bounds(&phase->lost).text,
 		cause_words[phase->cause].id);
 }
-
-char *outcome_sentence(const struct advice *advice)
-{
-	char price[64] = "";
-
-	if (advice->extra_bytes > 0)
-		snprintf(price, sizeof(price), ", for up to %s more memory",
-			 bytes(advice->extra_bytes).text);
-	return xasprintf("Expected to save %s of the time %s%s.", percent(advice->gain.mid).text,
-			 bounds(&advice->gain).text,
-			 advice->extra_bytes ? price : ", for no more memory");
-}

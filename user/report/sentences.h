@@ -8,7 +8,5 @@
 char *verdict_sentence(const struct findings *findings);
 /* Of a phase or a run that is slowed though the whole is not; NULL if there is none. */
 char *exception_sentence(const struct findings *findings);
-/* Its gain and its price. */
-char *outcome_sentence(const struct advice *advice);
 
 #endif

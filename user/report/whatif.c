@@ -8,6 +8,22 @@
 
 #define MAX_SHOWN_ORIGINS 20
 
+static const char *const basis_words[] = {
+	[BASIS_RELEASED] =
+		"Blocks of this size go back to the kernel when they are freed, so every page faults each time.",
+	[BASIS_SHARED] = "Blocks of this size come from a shared heap, and are used again.",
+	[BASIS_CACHED] = "Blocks of this size come from the thread's own cache.",
+	[BASIS_REMOVED] =
+		"That is its calls, their frees and its re-faults; the program still works on the same bytes.",
+};
+
+static const char *const extrapolation_words[] = {
+	[EXTRAPOLATES_ALLOCATOR] = "this allocator's thresholds are not known, so glibc's stand in",
+	[EXTRAPOLATES_SIZE] = "the run freed no block of about this size",
+	[EXTRAPOLATES_LENGTH] = "the change would take longer than the whole run did",
+	[EXTRAPOLATES_TIMING] = "too few samples fell in calls of its sizes to time them",
+};
+
 static struct label mean_size(const struct origin *origin)
 {
 	return bytes((int64_t)fmin(ratio(origin->bytes, origin->count), 0x1p62));
@@ -89,13 +105,13 @@ void report_forecast_text(const struct forecast *forecast, FILE *out)
 		put(&terminal, DIM, ", on %zu lines", forecast->nr_origins);
 	fputs("\n\n", out);
 	put_paragraph(&terminal, BOLD, 0, sentence);
-	put_paragraph(&terminal, PLAIN, 0, forecast->basis);
+	put_paragraph(&terminal, PLAIN, 0, basis_words[forecast->basis]);
 	if (forecast->per_call)
 		put(&terminal, PLAIN,
 		    "Each is taken to be written once, and freed before the next.\n");
 	if (forecast->extrapolation) {
-		sentence = reconcat(sentence, "This extrapolates: ", forecast->extrapolation, ".",
-				    NULL);
+		sentence = reconcat(sentence, "This extrapolates: ",
+				    extrapolation_words[forecast->extrapolation], ".", NULL);
 		put_paragraph(&terminal, YELLOW, 0, sentence);
 	}
 	free(sentence);
@@ -105,10 +121,11 @@ void report_forecast_json(const struct forecast *forecast, FILE *out)
 {
 	struct range seconds = scale_range(forecast->change_ns, 1.0 / NSEC_PER_SEC);
 	struct range share = scale_range(forecast->change_ns, ratio(1, own_run_ns(forecast)));
-	json_t *object = json_pack("{so so ss sb ss?}", "site", origin_object(&forecast->origin),
-				   "run_seconds", seconds_if(true, own_run_ns(forecast)), "basis",
-				   forecast->basis, "extrapolates", !!forecast->extrapolation,
-				   "extrapolates_because", forecast->extrapolation);
+	json_t *object =
+		json_pack("{so so ss sb ss?}", "site", origin_object(&forecast->origin),
+			  "run_seconds", seconds_if(true, own_run_ns(forecast)), "basis",
+			  basis_words[forecast->basis], "extrapolates", !!forecast->extrapolation,
+			  "extrapolates_because", extrapolation_words[forecast->extrapolation]);
 
 	set_range(object, "change_seconds", true, &seconds);
 	set_range(object, "change", true, &share);

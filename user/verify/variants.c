@@ -6,17 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "advice/advice.h"
 #include "verify/verify.h"
-
-/* Each may be installed under any of its names, the first being preferred. */
-static const struct {
-	const char *name;
-	const char *libraries[3];
-} allocators[] = {
-	{ "jemalloc", { "libjemalloc.so.2" } },
-	{ "tcmalloc", { "libtcmalloc_minimal.so.4", "libtcmalloc.so.4" } },
-	{ "mimalloc", { "libmimalloc.so.3", "libmimalloc.so.2" } },
-};
 
 char **hoist_assignments(char **argv)
 {
@@ -35,8 +26,8 @@ char **hoist_assignments(char **argv)
 
 static bool is_allocator(const char *path)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(allocators); i++)
-		if (strstr(lbasename(path), allocators[i].name))
+	for_each_allocator(allocator)
+		if (*allocator->libraries && strstr(lbasename(path), allocator->name))
 			return true;
 	return false;
 }
@@ -98,36 +89,39 @@ static void list_allocators(const struct findings *findings, struct trial *trial
 	char *without = preloads_with("", &is_preloaded);
 
 	if (is_preloaded)
-		add_allocator(findings, trial, "glibc", without);
+		add_allocator(findings, trial, default_allocator->name, without);
 	else
 		free(without);
-	for (size_t i = 0; i < ARRAY_SIZE(allocators); i++) {
-		const char *const *library = allocators[i].libraries;
+	for_each_allocator(allocator) {
+		const char *const *library = allocator->libraries;
 
-		if (!strcmp(findings->allocator, allocators[i].name))
+		if (!strcmp(findings->allocator, allocator->name))
 			continue;
 		while (*library && !is_installed(*library))
 			library++;
 		if (*library)
-			add_allocator(findings, trial, allocators[i].name,
+			add_allocator(findings, trial, allocator->name,
 				      preloads_with(*library, &is_preloaded));
 	}
 }
 
 void list_variants(const struct findings *findings, struct trial *trial)
 {
+	struct advice_list list = find_advice(findings);
+
 	add_variant(trial, "baseline", "as it is");
-	for_each_row(advice, &findings->advice) {
+	for_each_row(advice, &list) {
 		struct variant *variant;
 
-		if (!advice->env.nr)
+		if (advice->kind != ADVICE_SETTINGS)
 			continue;
 		variant = add_variant(trial, "advice", "advice");
 		variant->has_prediction = true;
 		variant->gain = advice->gain;
-		for_each_row(setting, &advice->env)
+		for_each_row(setting, &advice->settings.env)
 			push_row(&variant->env, setting->name, xstrdup(setting->value));
 	}
+	advice_free(&list);
 	/* Where the agent cannot get in front of malloc(), neither can another allocator. */
 	if (findings->has_calls)
 		list_allocators(findings, trial);
@@ -136,9 +130,7 @@ void list_variants(const struct findings *findings, struct trial *trial)
 void trial_free(struct trial *trial)
 {
 	for_each_row(variant, &trial->variants) {
-		for_each_row(setting, &variant->env)
-			free(setting->value);
-		free(variant->env.rows);
+		settings_free(&variant->env);
 		free(variant->times.rows);
 		free(variant->name);
 		free(variant->failure);

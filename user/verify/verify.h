@@ -5,12 +5,13 @@
 
 #include <stdio.h>
 
+#include "allocators/tuning.h"
 #include "model/findings.h"
 
 struct variant {
 	char *name;
-	const char *kind;	      /* "baseline", "advice" or "allocator" */
-	TABLE_OF(struct setting) env; /* on top of the command's own */
+	const char *kind;    /* "baseline", "advice" or "allocator" */
+	struct settings env; /* on top of the command's own */
 	bool has_prediction;
 	struct range gain;	/* as predicted */
 	TABLE_OF(double) times; /* nanoseconds, by round */

@@ -2,7 +2,8 @@
 /* Predicted beside measured, as text and as JSON. */
 #include <string.h>
 
-#include "advice/plan.h"
+#include "model/range.h"
+#include "report/advice_words.h"
 #include "report/json.h"
 #include "report/sentences.h"
 #include "report/terminal.h"
@@ -74,7 +75,7 @@ static void put_winner(const struct terminal *terminal, const struct trial *tria
 		    percent(gain.mid).text, bounds(&gain).text);
 	}
 	for_each_row(variant, &trial->variants) {
-		char *line = shell_line(variant->env.rows, variant->env.nr);
+		char *line = shell_line(&variant->env);
 
 		if (line && (variant == winner || !strcmp(variant->kind, "advice")))
 			put(terminal, PLAIN, "  %-9s %s\n", variant->name, line);
@@ -111,15 +112,15 @@ static json_t *variant_object(const struct trial *trial, const struct variant *v
 	struct range predicted = times_of(trial, &variant->gain);
 	struct range measured = times_of(trial, &result.gain);
 	bool has_interval = result.has_interval && variant != trial->variants.rows;
-	json_t *object = json_pack(
-		"{ss ss so ss so so so so so so}", "name", variant->name, "kind", variant->kind,
-		"env", env_object(variant->env.rows, variant->env.nr), "outcome",
-		standing_words[result.standing], "failure", text_value(variant->failure), "seconds",
-		real_if(result.has_time, measured.mid), "seconds_low",
-		real_if(has_interval, measured.low), "seconds_high",
-		real_if(has_interval, measured.high), "gain",
-		real_if(result.has_time, result.gain.mid), "peak_resident_bytes",
-		integer_value(variant->failure ? NONE : variant->peak_bytes));
+	json_t *object =
+		json_pack("{ss ss so ss so so so so so so}", "name", variant->name, "kind",
+			  variant->kind, "env", env_object(&variant->env), "outcome",
+			  standing_words[result.standing], "failure", text_value(variant->failure),
+			  "seconds", real_if(result.has_time, measured.mid), "seconds_low",
+			  real_if(has_interval, measured.low), "seconds_high",
+			  real_if(has_interval, measured.high), "gain",
+			  real_if(result.has_time, result.gain.mid), "peak_resident_bytes",
+			  integer_value(variant->failure ? NONE : variant->peak_bytes));
 
 	set_range(object, "predicted_seconds", variant->has_prediction, &predicted);
 	return object;

@@ -3,38 +3,25 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "allocators/allocator.h"
 #include "record/symbols/allocator_code.h"
 
 /* Entry points are enough to unwind to, but for the functions that they leave by a jump. */
 static const char entry_points[] =
 	"?(__libc_)@(malloc|calloc|realloc|free|cfree|memalign|posix_memalign|aligned_alloc)";
 
-/* Later ones are those that a program falls back on. A prefix counts only beside its mark. */
-static const struct known_allocator {
-	const char *name;
-	const char *library;
-	const char *mark;
-	const char *functions;
-} known[] = {
-	{ "jemalloc", "libjemalloc*", "?(je_|_rjem_)mallocx", "@(je_*|_rjem_*|*allocx)" },
-	{ "tcmalloc", "libtcmalloc*", "tc_malloc", "@(tc_*|_ZN8tcmalloc*)" },
-	{ "mimalloc", "libmimalloc*", "mi_malloc?(_aligned)", "?(_)mi_*" },
-	{ "a sanitizer's malloc", "", "__interceptor_malloc", "" },
-	{ "musl", "", "__@(libc_malloc_impl|malloc_alloc_meta)", "__?(libc_)malloc_*" },
-	{ "glibc", "", "__libc_memalign", "_int_@(malloc|free|realloc)*" },
-	{ "its own malloc", "", "malloc", "" },
-};
+#define NOT_FOUND SIZE_MAX
 
 struct search {
 	struct allocator_code code;
 	bool in_libraries;
 	bool sanitized; /* libc's malloc() is there, but not in use */
-	size_t best;	/* of known[] */
+	size_t best;	/* of allocators[]: the earliest that was found, or NOT_FOUND */
 };
 
 static bool matches(const char *pattern, const char *name)
 {
-	return name && !fnmatch(pattern, name, FNM_EXTMATCH);
+	return pattern && name && !fnmatch(pattern, name, FNM_EXTMATCH);
 }
 
 /* NULL if symbol @index is no function that the module defines. */
@@ -53,7 +40,7 @@ static const char *function_at(Dwfl_Module *module, int index, struct code_range
 
 static size_t identify(Dwfl_Module *module)
 {
-	size_t best = ARRAY_SIZE(known);
+	size_t best = NOT_FOUND;
 	struct code_range range;
 
 	for (int index = dwfl_module_getsymtab(module); --index > 0;) {
@@ -62,11 +49,19 @@ static size_t identify(Dwfl_Module *module)
 		/* Every mark has this in it, and few of a large program's symbols do. */
 		if (!name || !(strstr(name, "malloc") || strstr(name, "memalign")))
 			continue;
-		for (size_t i = 0; i < best; i++)
-			if (matches(known[i].mark, name))
+		for (size_t i = 0; i < best && allocators[i]; i++)
+			if (matches(allocators[i]->mark_pattern, name))
 				best = i;
 	}
 	return best;
+}
+
+static size_t identify_file(const char *file)
+{
+	for (size_t i = 0; allocators[i]; i++)
+		if (matches(allocators[i]->file_pattern, file))
+			return i;
+	return NOT_FOUND;
 }
 
 static void add_functions(struct search *search, Dwfl_Module *module, size_t which)
@@ -76,7 +71,7 @@ static void add_functions(struct search *search, Dwfl_Module *module, size_t whi
 	for (int index = dwfl_module_getsymtab(module); --index > 0;) {
 		const char *name = function_at(module, index, &range);
 
-		if (matches(entry_points, name) || matches(known[which].functions, name))
+		if (matches(entry_points, name) || matches(allocators[which]->code_pattern, name))
 			*add_row(&search->code.ranges) = range;
 	}
 }
@@ -86,21 +81,19 @@ static int search_module(Dwfl_Module *module, void **unused, const char *path, D
 {
 	struct search *search = arg;
 	const char *file = lbasename(path);
-	size_t which = 0;
+	size_t which = identify_file(file);
 	Dwarf_Addr end;
 
 	(void)unused;
 	search->sanitized |= matches("lib@([alt]san|clang_rt.*san*).so*", file);
 	if (matches("*.so?(.*)", file) && !search->in_libraries)
 		return DWARF_CB_OK;
-	while (which < ARRAY_SIZE(known) && !matches(known[which].library, file))
-		which++;
-	if (which < ARRAY_SIZE(known)) {
+	if (which != NOT_FOUND) {
 		dwfl_module_info(module, NULL, NULL, &end, NULL, NULL, NULL, NULL);
 		push_row(&search->code.ranges, start, end);
 	} else if (!matches("*.so?(.*)", file) || matches("@(libc[.-]|ld-musl)*", file)) {
 		which = identify(module);
-		if (which < ARRAY_SIZE(known))
+		if (which != NOT_FOUND)
 			add_functions(search, module, which);
 	}
 	if (which < search->best)
@@ -117,7 +110,7 @@ static int by_start(const void *a, const void *b)
 
 struct allocator_code allocator_code_find(Dwfl *dwfl, bool in_libraries)
 {
-	struct search search = { .in_libraries = in_libraries, .best = ARRAY_SIZE(known) };
+	struct search search = { .in_libraries = in_libraries, .best = NOT_FOUND };
 
 	dwfl_getmodules(dwfl, search_module, &search, 0);
 	if (search.sanitized) {
@@ -125,7 +118,7 @@ struct allocator_code allocator_code_find(Dwfl *dwfl, bool in_libraries)
 		return (struct allocator_code){ 0 };
 	}
 	sort_rows(&search.code.ranges, by_start);
-	search.code.name = search.best < ARRAY_SIZE(known) ? known[search.best].name : NULL;
+	search.code.name = search.best != NOT_FOUND ? allocators[search.best]->name : NULL;
 	return search.code;
 }
 

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What memperf knows of an allocator. Each has one file here, listed in known.h.
+ * Those files are headers, because the agent expands their entry points into
+ * functions when it is compiled.
+ */
+#ifndef ALLOCATORS_ALLOCATOR_H
+#define ALLOCATORS_ALLOCATOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The agent links libc alone, so the compiler must be able to drop what it has no use for. */
+#ifdef MEMPERF_AGENT
+#define outside_agent(pointer) (0 ? (pointer) : NULL)
+#else
+#define outside_agent(pointer) (pointer)
+#endif
+
+/* A reason to move to an allocator. */
+enum strength {
+	STRENGTH_LEAN_CALLS,
+	STRENGTH_KEEPS_MEMORY,
+	STRENGTH_PRIVATE_LINES,
+	STRENGTH_STAGGERS_BLOCKS,
+	STRENGTH_PACKS_BLOCKS,
+	NR_STRENGTHS
+};
+
+/* It is written as the numbers, with dots between them, and then the text. */
+struct version {
+	int numbers[3];
+	int nr_numbers;
+	const char *text;
+};
+
+/* Only @name is needed. A list ends with NULL. */
+struct allocator {
+	const char *name;
+	const char *libraries[3]; /* to preload; the first is the one that advice names */
+
+	/* How the agent recognises it. */
+	const char *symbol; /* which no other allocator exports */
+	const char
+		*prefix; /* other libraries have such names too: follow them beside @symbol only */
+
+	/* How the recorder recognises it without the agent: patterns for fnmatch(FNM_EXTMATCH). */
+	const char *file_pattern;
+	const char
+		*mark_pattern; /* a function that it alone has; "malloc" or "memalign" is in it */
+	const char *code_pattern; /* its functions, besides the standard entry points */
+
+	/* Runs before the program does, and must not start the allocator. */
+	struct version (*ask_version)(void *symbol);
+	/* Where asking would. Searches the library's bytes; the result is to be freed, or NULL. */
+	char *(*find_version)(const char *bytes, size_t size);
+
+	/* Where it reads its settings. */
+	const char *variables[8];    /* how their names start */
+	const char *settings_symbol; /* a string that the program may define */
+	const char *settings_link;   /* a symbolic link, whose target is the text */
+	bool obeys_mallopt;
+
+	unsigned int smallest_block; /* bytes that a block takes up at least; 0: as few as 8 */
+	const char *strengths[NR_STRENGTHS]; /* of those that it has, how it gets them */
+	const struct tuning *tuning;
+};
+
+/* Ends with NULL. Where several fit, take the first. */
+extern const struct allocator *const allocators[];
+/* What a program gets if nothing is preloaded. */
+extern const struct allocator *const default_allocator;
+
+#define for_each_allocator(each)                                             \
+	for (const struct allocator *const *next_##each = allocators, *each; \
+	     (each = *next_##each); next_##each++)
+
+/* NULL if @name is NULL, or no allocator has it. */
+const struct allocator *allocator_named(const char *name);
+
+#endif
