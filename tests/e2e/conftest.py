@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Fixtures for the end-to-end tests. Each test runs in an empty directory of its own."""
 
-import functools
+import fcntl
+import hashlib
 import itertools
+import json
 import os
 import shutil
 import tempfile
@@ -10,24 +12,66 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "watching")
 
 import harness  # noqa: E402
+import store  # noqa: E402
 
 NOBODY = 65534
+# The workers of a parallel session inherit this variable, which names the folder that they share.
+SHARED = "MEMPERF_TEST_DIRECTORY"
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        directory = tempfile.TemporaryDirectory(prefix="memperf-test-")
+        config.add_cleanup(directory.cleanup)
+        os.chmod(directory.name, 0o755)
+        os.environ[SHARED] = directory.name
+
+
+def new_public_directory():
+    directory = Path(tempfile.mkdtemp(dir=os.environ[SHARED]))
+    directory.chmod(0o755)
+    return directory
+
+
+@pytest.fixture(scope="session")
+def once():
+    """
+    once(make, KEY...) calls make(DIRECTORY) in whichever worker first asks for that key.
+
+    It gives the directory, which any user can read, and the JSON value that @make returned.
+    """
+    def run(make, *key):
+        name = hashlib.sha256(repr(key).encode()).hexdigest()
+        with open(Path(os.environ[SHARED], name), "a+") as note:
+            fcntl.flock(note, fcntl.LOCK_EX)
+            note.seek(0)
+            if not (text := note.read()):
+                directory = new_public_directory()
+                note.write(text := json.dumps([str(directory), make(directory)]))
+        directory, value = json.loads(text)
+        return Path(directory), value
+
+    return run
 
 
 @pytest.fixture(scope="session", autouse=True)
-def clean_environment(tmp_path_factory):
-    """No settings of the user's, and one calibration for the session."""
+def clean_environment(once):
+    """No settings of the user's, and one calibration, which is taken before any test starts."""
+    def calibrate(cache):
+        harness.succeed(harness.MEMPERF_RUN, "-qo", os.devnull, "true",
+                        env={"XDG_CACHE_HOME": str(cache)})
+
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             if name.startswith(("LD_", "MALLOC_", "TCMALLOC_", "MIMALLOC_", "GLIBC_TUNABLES",
                                 "NO_COLOR", "MAKEFLAGS", "ASAN_")):
                 patch.delenv(name)
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("LC_ALL", "C")
         patch.setenv("TERM", "xterm")
+        patch.setenv("XDG_CACHE_HOME", str(once(calibrate, "calibration")[0]))
         yield
 
 
@@ -45,23 +89,21 @@ def allocator(request):
 @pytest.fixture(scope="session")
 def public_directory():
     """One that an ordinary user can read, unlike pytest's."""
-    with tempfile.TemporaryDirectory(prefix="memperf-test-") as directory:
-        os.chmod(directory, 0o755)
-        yield Path(directory)
+    return new_public_directory()
 
 
 @pytest.fixture(scope="session")
-def program(public_directory):
+def program(once):
     """program("threads.c", "-static") compiles that file of programs/, once, and gives the path."""
-    @functools.cache
     def build(source, *flags, compiler=None):
-        directory = Path(tempfile.mkdtemp(dir=public_directory))
-        directory.chmod(0o755)
-        path = directory / Path(source).stem
-        harness.succeed(compiler or ("g++" if source.endswith(".cpp") else "gcc"), "-O2", "-g",
-                        "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-pthread", "-o", path,
-                        harness.PROGRAMS / source, *flags)
-        return path
+        name = Path(source).stem
+
+        def compile_into(directory):
+            harness.succeed(compiler or ("g++" if source.endswith(".cpp") else "gcc"), "-O2", "-g",
+                            "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-pthread", "-o",
+                            directory / name, harness.PROGRAMS / source, *flags)
+
+        return once(compile_into, "program", source, flags, compiler)[0] / name
 
     return build
 
@@ -89,22 +131,74 @@ def record(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def slowed(tmp_path_factory, program):
-    """A run that loses most of its time. Copy the file before changing it."""
-    path = tmp_path_factory.mktemp("slowed") / "slowed.memperf"
-    result = harness.execute(harness.MEMPERF_RUN, "-o", path, program("sites.cpp"))
-    return harness.Recording(path, result.returncode, result.stdout, result.stderr)
+def recorded(once):
+    """Like record, but all tests share one run of the command. Copy the file before changing it."""
+    def run(*command, allocator="glibc", options=("-q",)):
+        def record_into(directory):
+            result = harness.execute(harness.MEMPERF_RUN, "-o", directory / "run.memperf", *options,
+                                     "--", *command, env=harness.preloading(allocator),
+                                     cwd=directory)
+            assert result.returncode == 0, result
+            return result.stdout, result.stderr
+
+        directory, output = once(record_into, "recorded", command, allocator, options)
+        return harness.Recording(directory / "run.memperf", 0, *output)
+
+    return run
 
 
 @pytest.fixture(scope="session")
-def phased(tmp_path_factory, program):
+def stored(once):
+    """stored("compute.glibc") is that file of profiles/. Copy it before changing it."""
+    def load(name):
+        directory, output = once(lambda directory: store.load(name, directory / f"{name}.memperf"),
+                                 "stored", name)
+        return harness.Recording(directory / f"{name}.memperf", 0, output)
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def slowed(recorded, program):
+    """A run that loses most of its time."""
+    return recorded(program("sites.cpp"), options=())
+
+
+@pytest.fixture(scope="session")
+def phased(recorded, program):
     """phased("compute:300", ...) records programs/phased.c, once. Its output is the boundaries."""
-    @functools.cache
-    def run(*plan, allocator="glibc"):
-        path = tmp_path_factory.mktemp("phased") / "phased.memperf"
-        return harness.Recording(path, 0, harness.succeed(
-            harness.MEMPERF_RUN, "-q", "-o", path, program("phased.c"), *plan,
-            env=harness.preloading(allocator)))
+    return lambda *plan, **more: recorded(program("phased.c"), *plan, **more)
+
+
+def need_perf_events(program, mode):
+    """Asks the kernel and not memperf, or a fault in memperf could pass for a missing facility."""
+    result = harness.execute(program("may_sample.c"), mode)
+    if result.returncode:
+        pytest.skip(f"perf_event_open is denied in {mode} mode: {result.stderr.strip()}")
+
+
+@pytest.fixture(scope="session")
+def perf_events(program):
+    """Skips the test where a process may not count or sample its own code."""
+    need_perf_events(program, "user")
+
+
+@pytest.fixture(scope="session")
+def kernel_samples(program):
+    """Skips the test where the kernel may not be sampled."""
+    need_perf_events(program, "kernel")
+
+
+@pytest.fixture
+def side_by_side(record, perf_events):
+    """Like record, for a program with two busy threads that must have a CPU each."""
+    def run(path, **options):
+        # The shell's figure for the use of CPU decides on another try, and no finding does.
+        for _ in range(5):
+            recording = record("bash", "-c", 'TIMEFORMAT=%P; time "$0"', path, **options)
+            if float(recording.stderr.split()[-1]) >= 125:
+                return recording
+        pytest.skip("the machine never gave the program two CPUs at once")
 
     return run
 

@@ -86,6 +86,18 @@ def assert_refused(result, status, *words):
     assert_harmless(result.stderr)
 
 
+def assert_not_accused(report):
+    """
+    What a live run of an innocent allocator must give, however busy the machine is.
+
+    Noise can widen the range until the verdict is unknown, but the run is still judged and the
+    estimate stays small. Stored profiles check for exactly "fine".
+    """
+    assert (report["verdict"], report["unknown_because"]) in [("fine", None),
+                                                              ("unknown", "range_too_wide")]
+    assert report["lost"] < 0.1
+
+
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
@@ -131,5 +143,8 @@ class Recording:
         """The calls that mark() in programs/common.h has made, and that nothing else makes."""
         return self.count(kind="aligned", max_bytes=4096)
 
+    def cause(self, name):
+        return next(each for each in self.report["causes"] if each["id"] == name)
+
     def sites(self, cause):
-        return next(each["sites"] for each in self.report["causes"] if each["id"] == cause)
+        return self.cause(cause)["sites"]

@@ -38,20 +38,23 @@ def test_the_setting_for_refaults_ends_them(record, name, allocator, env):
     assert before.report["advice"][0]["extra_bytes"] > 0
 
 
+@pytest.mark.usefixtures("perf_events")
+def test_the_setting_for_system_calls_ends_them(record, recorded):
+    before = recorded(WORKLOADS / "sparse_blocks")
+    after = record(WORKLOADS / "sparse_blocks", env=first_setting(before))
+    assert after.cause("syscalls")["lost"] < before.cause("syscalls")["lost"] / 4
+
+
 @pytest.fixture
-def suffering(record):
-    """A run under glibc that loses to this cause, or a skip where the machine cannot show it."""
+def suffering(stored):
+    """A run under glibc that loses most to this cause."""
     def run(cause):
-        name, env = {"refaults": ("heap_sawtooth", {}), "slow_calls": ("small_churn", {}),
-                     "cache_locality": ("aged_list", {}), "tlb": ("sparse_sessions", {}),
-                     "false_sharing": ("recycled_counters", {}),
-                     "lock_wait": ("arena_contention", {"MALLOC_ARENA_MAX": "1"})}[cause]
-        recording = record(WORKLOADS / name, env=env)
-        lost = {each["id"]: each["lost"] for each in recording.report["causes"]}
-        if cause == "tlb" and recording.report["thp_mode"] != "madvise":
-            pytest.skip("the kernel does not wait to be asked for huge pages")
-        if cause not in ("refaults", "slow_calls") and lost.get(cause, 0) < 0.2:
-            pytest.skip(f"{cause} needs the timer, or threads that run side by side")
+        name = {"refaults": "heap_sawtooth", "slow_calls": "small_churn",
+                "syscalls": "sparse_blocks", "cache_locality": "aged_list",
+                "tlb": "sparse_sessions", "false_sharing": "recycled_counters",
+                "lock_wait": "arena_contention"}[cause]
+        recording = stored(f"{name}.glibc")
+        assert recording.report["causes"][0]["id"] == cause
         return recording
 
     return run
@@ -62,10 +65,11 @@ def as_under(recording, allocator, version, settings):
                                 allocator_version = '{version}', settings = '{settings}'""")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("cause, expected", [
     ("refaults", {"mmap_threshold", "trim_threshold", "top_pad"}), ("slow_calls", {"tcache_count"}),
     ("cache_locality", {"mxfast"}), ("tlb", {"hugetlb"}), ("lock_wait", {"arena_max"}),
-    ("false_sharing", {"tcache_count"})])
+    ("false_sharing", {"tcache_count"}), ("syscalls", {"mmap_max", "trim_threshold"})])
 def test_glibc_takes_its_tunables(suffering, cause, expected):
     setting, env = first_setting(suffering(cause)), {"MALLOC_ARENA_MAX": "1"}
     advised = dict(re.findall(r"glibc\.malloc\.(\w+)=(\d+)", setting["GLIBC_TUNABLES"]))
@@ -76,6 +80,7 @@ def test_glibc_takes_its_tunables(suffering, cause, expected):
         key: int(value) for key, value in advised.items()}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("cause, own, expected", [
     ("refaults", "narenas:1", "dirty_decay_ms"),
     ("slow_calls", "narenas:1", "lg_tcache_nslots_mul"),
@@ -92,12 +97,14 @@ def test_jemalloc_takes_its_options(suffering, cause, own, expected):
     assert {key: listed[key].strip('"') for key in advised} == advised
 
 
+@pytest.mark.quick
 def test_mimalloc_takes_large_pages(suffering):
     setting = first_setting(as_under(suffering("tlb"), "mimalloc", "2.0.9", ""))
     listed = execute("true", env=preloading("mimalloc") | setting | {"MIMALLOC_VERBOSE": "1"})
     assert "'large_os_pages': 1" in listed.stderr
 
 
+@pytest.mark.quick
 def test_tcmalloc_takes_its_cache_limit(suffering):
     name = "TCMALLOC_MAX_TOTAL_THREAD_CACHE_BYTES"
     setting = first_setting(as_under(suffering("slow_calls"), "tcmalloc", "2.10", f"{name}=1"))
@@ -139,6 +146,7 @@ def test_a_change_of_code_names_its_site(slowed):
                for advice in slowed.report["advice"])
 
 
-def test_an_innocent_allocator_gets_none(record):
-    recording = record(WORKLOADS / "own_mmap")
+@pytest.mark.quick
+def test_an_innocent_allocator_gets_none(stored):
+    recording = stored("own_mmap.glibc")
     assert recording.report["advice"] == [] and "What to do" not in recording.text

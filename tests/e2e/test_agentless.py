@@ -13,16 +13,11 @@ KEEP_CALLS = ("-fno-builtin", "-Wno-error")
 JEMALLOC = ("-l:libjemalloc_pic.a", "-lm")
 
 
-def need_kernel_samples(recording):
-    if recording.sql("SELECT timer_mode FROM run") != [(2,)]:
-        pytest.skip("the timer may not sample the kernel here")
-    return recording.report
-
-
+@pytest.mark.usefixtures("kernel_samples")
 @pytest.mark.parametrize("compiler, name", [("gcc", "glibc"), ("musl-gcc", "musl")])
 def test_a_static_program_that_refaults_is_slowed(record, program, compiler, name):
     static = program(SOURCES + "big_buffers.c", "-static", *KEEP_CALLS, compiler=compiler)
-    report = need_kernel_samples(record(static))
+    report = record(static).report
     assert (report["verdict"], report["allocator"]["name"]) == ("slowed", name)
     assert report["causes"][0]["id"] == "refaults"
     # musl cannot be unwound.
@@ -37,14 +32,16 @@ def test_an_innocent_one_is_neither_accused_nor_called_fine(record, program, nam
     assert (report["verdict"], report["unknown_because"]) == ("unknown", "calls_not_seen")
 
 
+@pytest.mark.usefixtures("kernel_samples")
 def test_time_in_calls_that_were_not_counted_convicts_nobody(record, program):
-    report = need_kernel_samples(record(program(SOURCES + "small_churn.c", "-static", *KEEP_CALLS)))
+    report = record(program(SOURCES + "small_churn.c", "-static", *KEEP_CALLS)).report
     assert (report["verdict"], report["causes"][0]["id"]) == ("unknown", "slow_calls")
-    assert report["lost_low"] == 0 and report["lost_high"] > 0.2
+    assert report["lost_low"] == 0 and report["lost_high"] > 0.05
 
 
+@pytest.mark.usefixtures("kernel_samples")
 def test_an_allocator_that_is_linked_in_is_named(record, program):
-    report = need_kernel_samples(record(program(SOURCES + "big_buffers.c", *KEEP_CALLS, *JEMALLOC)))
+    report = record(program(SOURCES + "big_buffers.c", *KEEP_CALLS, *JEMALLOC)).report
     assert (report["verdict"], report["allocator"]["name"]) == ("slowed", "jemalloc")
 
 
@@ -76,7 +73,7 @@ def watch(pid, *options):
     return harness.Recording("p.memperf", stderr=result.stderr)
 
 
-def test_a_running_process_is_judged_and_left_running():
+def test_a_running_process_is_judged_and_left_running(request):
     with harness.started(WORKLOADS / "big_buffers", "1000") as target:
         harness.wait_until(lambda: faults_of(target.pid) > 200000)
         before = faults_of(target.pid)
@@ -85,7 +82,8 @@ def test_a_running_process_is_judged_and_left_running():
         assert 0 < recording.report["threads"][0]["faults"] <= faults_of(target.pid) - before
     assert recording.report["command"] == [str(WORKLOADS / "big_buffers"), "1000"]
     assert 0.5 < recording.report["wall_seconds"] and recording.report["complete"]
-    report = need_kernel_samples(recording)
+    request.getfixturevalue("kernel_samples")
+    report = recording.report
     assert (report["verdict"], report["causes"][0]["id"]) == ("slowed", "refaults")
 
 

@@ -22,6 +22,8 @@ import suite  # noqa: E402
 import truth  # noqa: E402
 from losses import Loss  # noqa: E402
 
+pytestmark = pytest.mark.quick
+
 NAMES = list(suite.ALLOCATORS)
 EQUALS = dict.fromkeys(NAMES, 1.0)
 GUILTY = Loss(0.30, 0.25, 0.35)

@@ -23,6 +23,7 @@ CAUSES = {"slow_calls", "lock_wait", "syscalls", "refaults", "false_sharing", "c
 SYS_PERF_EVENT_OPEN = 298
 
 
+@pytest.mark.quick
 def test_the_report_goes_to_standard_error_and_the_profile_is_named_after_the_process():
     result = execute(MEMPERF_RUN, "/bin/sh", "-c", "echo $$; cat; echo own >&2", input="text\n")
     pid, text = result.stdout.split()
@@ -32,16 +33,19 @@ def test_the_report_goes_to_standard_error_and_the_profile_is_named_after_the_pr
     assert f"sh.{pid}.memperf" in result.stderr
 
 
+@pytest.mark.quick
 def test_the_saved_profile_gives_the_same_report(slowed):
     assert succeed(MEMPERF, "report", slowed.path) in slowed.stderr
     assert "SLOWED: glibc costs this run" in slowed.stderr
 
 
+@pytest.mark.quick
 def test_options_end_at_the_command():
     assert succeed(MEMPERF_RUN, "-qo", "/dev/null", "echo", "-o", "--help") == "-o --help\n"
     assert os.listdir() == []
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("status", [0, 1, 3, 125, 127, 255])
 def test_the_exit_status_is_the_commands(unchanged, status):
     unchanged("sh", "-c", f"exit {status}", status=status)
@@ -57,6 +61,7 @@ def test_closed_standard_streams_stay_closed(record, program):
     assert record("sh", "-c", script, wrapper=closing, options=()).marked == 5
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("command, status, cause", [
     ("no-such-command", 127, "No such file"), ("./missing", 127, "No such file"),
     ("", 127, "No such file"), ("./data", 126, "Permission denied"),
@@ -68,6 +73,7 @@ def test_a_command_that_cannot_run_is_refused_and_the_old_profile_kept(command, 
     assert os.listdir() == ["data"] and Path("data").read_text() == "old"
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("output, cause", [
     ("missing/profile", "No such file"), ("", "No such file"), (".", "Is a directory"),
     ("/dev/full", "not a regular file"), ("x" * 300, "too long"), ("/proc/profile", "No such")])
@@ -104,6 +110,7 @@ def test_a_command_that_cleans_its_directory_still_leaves_a_profile(script):
     assert Recording(Path("profile")).report["complete"]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("arguments, cause", [
     ([], "no command"), (["--bogus", "true"], "--bogus"), (["-o"], "needs a value"),
     (["--source", "best", "true"], "no source 'best'"), (["-Z", "true"], "-Z"),
@@ -114,6 +121,7 @@ def test_wrong_usage_of_memperf_run(arguments, cause):
     assert os.listdir() == []
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("arguments, cause", [
     ([], "Usage"), (["bogus"], "no command 'bogus'"), (["report"], "profile"),
     (["report", "--format", "xml", "x"], "no format 'xml'"), (["report", "--bogus"], "--bogus")])
@@ -121,11 +129,13 @@ def test_wrong_usage_of_memperf(arguments, cause):
     assert_refused(execute(MEMPERF, *arguments), 2, cause)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("command", [[MEMPERF_RUN], [MEMPERF], [MEMPERF, "report"]])
 def test_help(command):
     assert succeed(*command, "--help").startswith("Usage: memperf")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("command", [MEMPERF_RUN, MEMPERF])
 def test_version(command):
     assert re.fullmatch(rf"{command.name} \d+\.\d+\.\d+\n", succeed(command, "--version"))
@@ -147,6 +157,7 @@ def test_the_limit_says_when_it_had_no_verdict_to_go_by(record, program):
     assert "--fail-over was not applied" in run.stderr
 
 
+@pytest.mark.quick
 def test_json_has_the_keys_that_scripts_rely_on(slowed, program):
     report = slowed.report
     assert (report["schema"], report["command"]) == (1, [str(program("sites.cpp"))])
@@ -162,7 +173,6 @@ def test_json_has_the_keys_that_scripts_rely_on(slowed, program):
     assert report["causes"][0]["sites"][0].keys() >= {"function", "file", "line"}
     listed = [each["id"] for each in report["causes"] + report["not_measured"]]
     assert sorted(listed) == sorted(CAUSES)
-    assert all(gap["reason"] for gap in report["not_measured"])
 
     assert all(isinstance(report[key], list) for key in ("application", "objects", "advice"))
     assert report["operations"]["allocations"] >= report["operations"]["frees"] > 0
@@ -184,7 +194,13 @@ def test_a_program_that_only_computes_is_fine(record, program):
 
 
 def test_source_none_uses_no_timer(record):
-    assert record("true", options=("--source", "none")).report["sources"] == ["agent", "procfs"]
+    report = record("true", options=("--source", "none")).report
+    assert report["sources"] == ["agent", "procfs"]
+    assert sorted(gap["id"] for gap in report["not_measured"] if gap["reason"]) == sorted(CAUSES)
+
+
+def test_the_timer_is_used_where_the_kernel_allows_it(slowed, perf_events):
+    assert "timer" in slowed.report["sources"]
 
 
 def test_there_is_a_verdict_with_perf_event_open_denied(record, program):
@@ -281,6 +297,7 @@ def foreign_database(path):
         db.execute("CREATE TABLE run (id)")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("damage, cause", [
     (Path.unlink, "No such file"),
     (lambda path: os.truncate(path, 0), "is empty"),

@@ -94,6 +94,7 @@ def scripts():
 SCRIPTS = dict(scripts())
 
 
+@pytest.mark.quick
 def test_the_scripts_cover_every_entry_point():
     source = AGENT.parents[1] / "user"
     lists = [source / "agent/entry_points.h", *source.glob("allocators/*.h")]
@@ -102,6 +103,7 @@ def test_the_scripts_cover_every_entry_point():
     assert set(listed) == set(re.findall(r"(\w+)\(", " ".join(SCRIPTS)))
 
 
+@pytest.mark.quick
 def test_every_entry_point_counts_once(record, program, allocator):
     command = [program("calls.c", "-Wl,--no-as-needed", "-lstdc++"), REPEATS, *SCRIPTS]
     alone = succeed(*command, env=preloading(allocator)).split()
@@ -143,6 +145,7 @@ def test_size_classes_end_where_they_say(record, program, allocator):
                      for kind in ("malloc", "free") for limit in (*LIMITS, None)}
 
 
+@pytest.mark.quick
 def test_realloc_is_an_allocation_and_a_free(record, program):
     calls, operations = added(record, [program("heap.c"), "mixed"])
     assert calls == {("malloc", 128): 1, ("realloc", 16384): 1, ("free", 16384): 1,
@@ -203,6 +206,7 @@ def test_frees_know_whose_block_it_was(record, program, allocator):
         assert run.count(kind="free", max_bytes=limit, remote=False) == 300
 
 
+@pytest.mark.quick
 def test_each_thread_has_its_own_count(record, program, allocator):
     run = record(program("threads.c"), "workers", 20000, allocator=allocator)
     calls = {thread["tid"]: thread["calls"] for thread in run.report["threads"]}

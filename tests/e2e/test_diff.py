@@ -11,14 +11,13 @@ import pytest
 from harness import (MEMPERF, MEMPERF_RUN, WORKLOADS, Recording, ask, assert_refused, execute,
                      succeed)
 
-PLAN = ("compute:300", "refault:500", "churn:300")
-
 
 @pytest.fixture
-def bad_and_good(phased):
-    return phased("refault:400").path, phased("refault:400", allocator="tcmalloc").path
+def bad_and_good(stored):
+    return stored("phased.refault").path, stored("phased.refault_tcmalloc").path
 
 
+@pytest.mark.quick
 def test_a_fix_shows_by_cause_and_site(bad_and_good):
     result = ask("diff", *bad_and_good)
     cause, site = result["causes"][0], result["sites"][0]
@@ -29,6 +28,13 @@ def test_a_fix_shows_by_cause_and_site(bad_and_good):
     assert "BETTER" in succeed(MEMPERF, "diff", *bad_and_good)
 
 
+def test_a_fix_shows_between_two_live_runs(phased):
+    result = ask("diff", *(phased("refault:400", allocator=name).path
+                           for name in ("glibc", "tcmalloc")))
+    assert (result["outcome"], result["sites"][0]["site"]["function"]) == ("better", "refault")
+
+
+@pytest.mark.quick
 def test_only_a_growth_past_the_limit_fails_the_job(bad_and_good):
     bad, good = bad_and_good
     for limit, pair, status in (("5", (good, bad), 3), ("99", (good, bad), 0),
@@ -50,26 +56,29 @@ def test_a_cause_that_one_run_did_not_measure_has_no_change(slowed):
         None, None, "unknown")
 
 
-def test_a_cause_that_one_run_did_not_measure_fails_no_job(record):
-    recording = record(WORKLOADS / "aged_list")
+@pytest.mark.quick
+def test_a_cause_that_one_run_did_not_measure_fails_no_job(stored):
+    recording = stored("hot_and_cold.glibc")
     blind = recording.edited("UPDATE processes SET heap_hidden = 1; DELETE FROM accesses")
     assert ask("diff", "--fail-over=1", blind.path, recording.path)["outcome"] == "same"
 
 
-def test_like_phase_is_compared_with_like(phased):
-    before, after = phased(*PLAN), phased("compute:900", "refault:300", "churn:500")
+@pytest.mark.quick
+def test_like_phase_is_compared_with_like(stored):
+    before, after = stored("phased.three"), stored("phased.three_stretched")
     phases = ask("diff", before.path, after.path)["phases"]
     for side, recording in ("before", before), ("after", after):
         ends = [phase[side]["end_seconds"] for phase in phases]
-        for true in map(float, recording.stdout.split()):
-            assert min(abs(end - true) for end in ends) < 0.15, (side, ends)
+        assert ends == pytest.approx([float(true) for true in recording.stdout.split()], abs=0.15)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("command", ["diff", "report"])
-def test_unrelated_profiles_get_a_warning(slowed, phased, command):
-    result = execute(MEMPERF, command, slowed.path, phased(*PLAN).path)
+def test_unrelated_profiles_get_a_warning(stored, command):
+    three = stored("phased.three").path
+    result = execute(MEMPERF, command, stored("big_buffers.glibc").path, three)
     assert result.returncode == 0 and "unrelated" in result.stderr
-    assert execute(MEMPERF, command, phased(*PLAN).path, phased("refault:400").path).stderr == ""
+    assert execute(MEMPERF, command, three, stored("phased.refault").path).stderr == ""
 
 
 def test_so_do_two_scripts_of_one_interpreter(slowed):
@@ -78,8 +87,9 @@ def test_so_do_two_scripts_of_one_interpreter(slowed):
     assert "train.py, the other of serve.py" in execute(MEMPERF, "diff", *scripts).stderr
 
 
-def test_runs_are_summed_by_their_time(phased):
-    runs = [phased("compute:600"), phased("refault:400"), phased(*PLAN)]
+@pytest.mark.quick
+def test_runs_are_summed_by_their_time(stored):
+    runs = [stored(f"phased.{name}") for name in ("compute", "refault", "three")]
     merged = ask("report", *(run.path for run in runs))
     lost = sum(run.report["lost"] * run.report["wall_seconds"] for run in runs)
     assert merged["wall_seconds"] == pytest.approx(sum(run.report["wall_seconds"] for run in runs))
@@ -92,9 +102,10 @@ def test_runs_are_summed_by_their_time(phased):
     assert sum(int(line.split()[-1]) for line in folded) == pytest.approx(1e6 * lost, rel=0.01)
 
 
-def test_one_slowed_run_among_many_is_mentioned(phased):
-    text = succeed(MEMPERF, "report", phased("refault:400").path,
-                   *[phased("compute:600").path] * 40)
+@pytest.mark.quick
+def test_one_slowed_run_among_many_is_mentioned(stored):
+    text = succeed(MEMPERF, "report", stored("phased.refault").path,
+                   *[stored("phased.compute").path] * 40)
     assert "FINE" in text and "slows 1 of the 41" in text
 
 

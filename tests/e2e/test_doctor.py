@@ -50,6 +50,10 @@ def test_it_agrees_with_memperf_run(source):
     assert state != "missing" or detail in run.stderr
 
 
+def test_the_timer_works_where_the_kernel_allows_it(kernel_samples):
+    assert sources(doctor())["timer"][0] == "works"
+
+
 @pytest.mark.skipif(MODULE_LOADED, reason="memperf.ko is loaded")
 def test_the_selftest_fails_without_the_module():
     done = doctor("--selftest")
@@ -60,8 +64,6 @@ def test_the_selftest_fails_without_the_module():
 
 def test_it_names_a_preloaded_allocator():
     done = doctor(env={**os.environ, "LD_PRELOAD": "libjemalloc.so.2"})
-    if "cannot be preloaded" in done.stderr:
-        pytest.skip("jemalloc is not installed")
     assert sources(done)["agent"][1].endswith(" jemalloc")
 
 

@@ -61,20 +61,19 @@ def test_the_page_shows_the_findings_and_refers_to_nothing_else(slowed):
     assert slowed.report["causes"][0]["sites"][0]["function"] in map(html.unescape, frames(body))
 
 
-def test_a_click_zooms_the_flame_graph(phased):
-    page = export("html", phased("refault:300", "churn:300"))
+def test_a_click_zooms_the_flame_graph(stored):
+    page = export("html", stored("phased.three"))
     assert {"churn", "refault"} <= set(frames(browse(page)))
     zoomed = frames(browse(page, """[...document.querySelectorAll(".frame")]
                                     .find(frame => frame.textContent == "churn").click()"""))
     assert "churn" in zoomed and "main" in zoomed and "refault" not in zoomed
 
 
-def test_a_contended_line_is_drawn_byte_by_byte(record):
-    recording = record(WORKLOADS / "recycled_counters")
-    if not recording.report["lines"]:
-        pytest.skip("the timer never found both threads running at once")
+def test_a_contended_line_is_drawn_byte_by_byte(stored):
+    recording = stored("recycled_counters.glibc")
     body = browse(export("html", recording))
     parties = [party for line in recording.report["lines"] for party in line["threads"]]
+    assert [bool(party["writes"]) for party in parties] == [True, True]
     assert re.findall(r'class="written" title="byte (\d+)"', body) == [
         str(offset) for party in parties for offset in party["writes"]]
 
@@ -137,8 +136,8 @@ def test_the_trace_follows_the_trace_event_format(record):
 def test_users_text_stays_text_in_the_other_formats(hostile, slowed):
     folded = export("folded", hostile).read_text()
     assert_harmless(folded + pprof("-raw", export("pprof", hostile)).replace("\t", " "))
-    assert all(frame.startswith(("</script>", "[", "script>")) for line in folded.splitlines()
-               for frame in line.split(";"))
+    assert folded and all(frame.startswith(("</script>", "[", "script>"))
+                          for line in folded.splitlines() for frame in line.split(";"))
     assert MARKUP in json.loads(export("trace",
                                        hostile).read_text())["traceEvents"][2]["args"]["name"]
     for command in (["report"], ["report", hostile.path], ["diff", slowed.path], ["trace"],

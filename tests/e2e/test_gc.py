@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """memperf gc, on the logs of a real JVM. The accuracy of pause times is left to the benchmark."""
 
-import functools
 import gzip
 import re
 from pathlib import Path
@@ -10,28 +9,26 @@ import pytest
 
 from harness import MEMPERF, ROOT, ask, assert_refused, execute, succeed
 
+MUTATOR = ROOT / "tests/bench/programs/Mutator.java"
 FIXED = ("-Xms128m", "-Xmx128m", "-Xmn16m", "-XX:-UseAdaptiveSizePolicy")
 RATES = ("run_seconds",
          *(f"{name}_bytes_per_second" for name in ("allocated", "survived", "promoted")))
 
 
 @pytest.fixture(scope="module")
-def java(tmp_path_factory):
+def java(once):
     """Gives a folder with gc.log and the same run's other logs, and the bytes allocated."""
-    classes = tmp_path_factory.mktemp("classes")
-    succeed("javac", "-d", classes, ROOT / "tests/bench/programs/Mutator.java")
+    classes, _ = once(lambda folder: succeed("javac", "-d", folder, MUTATOR), "Mutator")
 
-    @functools.cache
     def run(collector, shape="cache", extra=0, flags=FIXED, steps=6_000_000):
-        folder = tmp_path_factory.mktemp("logs")
         logs = ["gc.log", "none.log:none", "time.log:time,pid,tid,level,tags",
                 "millis.log:timemillis,hostname", "nanos.log:uptimenanos,tags",
                 "rotated.log::filecount=50,filesize=8k"]
-        output = succeed("java", f"-XX:+Use{collector}GC", *flags, "-cp", classes,
-                         *(f"-Xlog:gc*,gc+age=trace:file={log}" for log in logs),
-                         "-Xlog:gc*:file=ageless.log", "-Xlog:gc:file=brief.log", "Mutator", shape,
-                         steps, extra, cwd=folder)
-        return folder, int(output.split()[-1])
+        command = ["java", f"-XX:+Use{collector}GC", *flags, "-cp", classes,
+                   *(f"-Xlog:gc*,gc+age=trace:file={log}" for log in logs),
+                   "-Xlog:gc*:file=ageless.log", "-Xlog:gc:file=brief.log", "Mutator", shape, steps,
+                   extra]
+        return once(lambda folder: int(succeed(*command, cwd=folder).split()[-1]), *command)
 
     return run
 

@@ -43,8 +43,8 @@ def test_help_has_an_example_and_the_manual_has_every_option(command):
     page = ROOT / "Documentation/man" / ("-".join([command[0].name, *command[1:]]) + ".1")
     manual = execute("man", "--warnings", "-l", page, env={"MANWIDTH": "400"})
     assert (manual.returncode, manual.stderr, "memperf" in example) == (0, "", True)
-    assert set(re.findall(r"--[a-z-]+", usage)) - {"--help"} <= set(
-        re.findall(r"--[a-z-]+", manual.stdout))
+    options = set(re.findall(r"--[a-z-]+", usage)) - {"--help"}
+    assert options and options <= set(re.findall(r"--[a-z-]+", manual.stdout))
 
 
 def test_every_part_has_the_same_version():
@@ -78,6 +78,7 @@ def test_completion(line, expected):
     assert set(offered.split()) == expected
 
 
+@pytest.mark.full
 def test_the_debian_package_installs_and_profiles():
     subprocess.run(["make", "-C", ROOT, "deb"], check=True)
     [package] = BUILD.glob("deb/memperf_*.deb")

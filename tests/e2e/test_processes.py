@@ -20,6 +20,7 @@ def marks_by_process(run):
                    "WHERE kind = 3 AND size_class = 7 GROUP BY process ORDER BY process")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("scene", ["forks", "forks_without_handlers", "clones"])
 def test_a_child_is_counted_apart_from_its_parent(unchanged, program, allocator, scene):
     run = unchanged(program("processes.c"), scene, 3, allocator=allocator)

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (AGENT, ALLOCATORS, MEMPERF_RUN, PATIENCE, Recording, execute, started,
-                     succeed, wait_until)
+from harness import (AGENT, ALLOCATORS, MEMPERF_RUN, PATIENCE, Recording, assert_not_accused,
+                     execute, started, succeed, wait_until)
 
 # What the agent would ask of the kernel, and these programs do not.
 AGENT_CALLS = {"mincore": 27, "socket": 41, "getrusage": 98, "process_vm_readv": 310,
@@ -68,7 +68,7 @@ def test_a_coroutine_on_a_tiny_stack(record, program):
 def test_a_jump_out_of_the_allocator_ends_the_call(record, program, flags):
     run = record(program("heap.c", *flags), "jumps", 5)
     assert run.marked == 5
-    assert run.report["verdict"] != "slowed"
+    assert_not_accused(run.report)
 
 
 def test_a_signal_handler_that_forks_in_the_middle_of_a_call(unchanged, program):
@@ -142,9 +142,9 @@ def test_another_copy_of_memperf_inside_a_run(record, public_run, program):
 def test_an_allocator_that_cannot_be_seen_is_never_fine(unchanged, program, source, flags, compiler,
                                                         reason):
     run = unchanged(program(source, *flags, compiler=compiler))
-    assert run.report["verdict"] != "fine"
+    assert (run.report["verdict"], run.report["unknown_because"]) == ("unknown", "calls_not_seen")
     assert run.report["operations"] == {"allocations": None, "frees": None}
-    assert reason in run.text or run.report["verdict"] == "slowed"
+    assert reason in run.text
 
 
 @pytest.mark.parametrize("flags", ["-fsanitize=address", "-fsanitize=address -static-libasan",
@@ -152,7 +152,7 @@ def test_an_allocator_that_cannot_be_seen_is_never_fine(unchanged, program, sour
 def test_a_sanitized_program_runs_and_is_never_fine(unchanged, program, flags):
     # Some of these runtimes cannot start at every address that a newer kernel picks.
     run = unchanged(program("portable.c", *flags.split()), wrapper=["setarch", "-R"])
-    assert run.report["verdict"] != "fine"
+    assert (run.report["verdict"], run.report["unknown_because"]) == ("unknown", "calls_not_seen")
     assert run.report["allocator"]["name"] != "glibc"
     assert "sanitizer" in run.text
 

@@ -67,13 +67,15 @@ def test_debug_information_in_a_file_of_its_own(record, program):
     assert record("./app").sites("refaults")[0]["line"] == line_of("allocates")
 
 
-def test_debug_information_is_found_by_build_id(record, program):
-    run = record(program("sites.cpp"))
-    [(build_id,)] = run.sql("SELECT build_id FROM binaries WHERE path LIKE '%/libc.so.6'")
+def test_debug_information_is_found_by_build_id(slowed):
+    notes = succeed("readelf", "-n", succeed("gcc", "-print-file-name=libc.so.6").strip())
+    build_id = re.search(r"Build ID: (\w+)", notes)[1]
+    assert slowed.sql("SELECT build_id FROM binaries WHERE path LIKE '%/libc.so.6'") == [
+        (build_id,)]
     if not Path("/usr/lib/debug/.build-id", build_id[:2], build_id[2:] + ".debug").exists():
         pytest.skip("libc6-dbg is not installed")
     # A static function, which the stripped library does not name.
-    assert ("__libc_start_call_main",) in run.sql("SELECT function FROM symbols")
+    assert ("__libc_start_call_main",) in slowed.sql("SELECT function FROM symbols")
 
 
 def test_a_file_is_let_go_once_its_program_has_ended(record, program):

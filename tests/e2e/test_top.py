@@ -93,6 +93,7 @@ def test_growth_is_not_re_faulting(watched):
 
 def test_copies_after_a_fork_get_no_hint_of_re_faulting(watched):
     seen = rows("-n2", "-d1", pids(watched("forks", 1000)))
+    assert len(seen) == 2
     assert all(row["refaults_per_second"] > 1000 and row["hint"] != "re-faulting" for row in seen)
 
 

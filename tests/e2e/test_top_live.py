@@ -5,6 +5,7 @@ import os
 import select
 import shlex
 import signal
+import tempfile
 import time
 from pathlib import Path
 
@@ -81,9 +82,9 @@ class Terminal:
 
 
 @pytest.fixture
-def terminal(public_directory, request):
+def terminal(public_directory):
     # A socket's path must be short. Unlike bash, dash leaves the terminal's modes as it finds them.
-    terminal = Terminal(public_directory / f"tmux-{id(request)}")
+    terminal = Terminal(Path(tempfile.mkdtemp(dir=public_directory), "tmux"))
     with harness.started("tmux", "-D", "-u", "-f", "/dev/null", "-S", terminal.socket,
                          env={"LC_ALL": "C.UTF-8"}):
         harness.wait_until(terminal.socket.exists)
@@ -91,7 +92,6 @@ def terminal(public_directory, request):
         terminal.shows("ready:")
         yield terminal
         terminal.tmux("kill-server")
-    terminal.socket.unlink(missing_ok=True)
 
 
 def test_processes_come_and_go(terminal, watched):

@@ -10,7 +10,12 @@ from harness import MEMPERF, WORKLOADS, ask, assert_refused, execute, succeed
 
 
 @pytest.fixture
-def run(phased):
+def run(stored):
+    return stored("phased.slow_middle")
+
+
+@pytest.fixture
+def live(phased):
     return phased("compute:400", "refault:400", "compute:400")
 
 
@@ -19,6 +24,7 @@ def total(series, name):
                zip(series[name], series["start_seconds"], series["end_seconds"]))
 
 
+@pytest.mark.quick
 def test_each_phase_has_its_own_verdict(run):
     phases = ask("trace", run.path)["phases"]
     worst = max(phases, key=lambda phase: phase["lost"])
@@ -30,11 +36,20 @@ def test_each_phase_has_its_own_verdict(run):
     assert start - 0.15 < worst["start_seconds"] < worst["end_seconds"] < end + 0.15
 
 
-def test_the_report_mentions_a_bad_phase_in_a_fine_run(phased):
-    text = phased("sleep:3000", "refault:200", "sleep:3000").text
-    assert "SLOWED" not in text and re.search(r"one phase is slowed: from [23]\.\d+ s", text)
+def test_a_live_run_has_its_worst_phase_where_it_refaults(live):
+    worst = max(ask("trace", live.path)["phases"], key=lambda phase: phase["lost"])
+    start, end = map(float, live.stdout.split()[:2])
+    assert (worst["verdict"], worst["cause"]) == ("slowed", "refaults")
+    assert start < worst["end_seconds"] and worst["start_seconds"] < end
 
 
+@pytest.mark.quick
+def test_the_report_mentions_a_bad_phase_in_a_fine_run(stored):
+    text = stored("phased.brief_refaults").text
+    assert "FINE" in text and re.search(r"one phase is slowed: from [23]\.\d+ s", text)
+
+
+@pytest.mark.quick
 @pytest.mark.parametrize("options", [[], ["--step=0.007"], ["--step=0.25"]])
 def test_resampling_keeps_the_totals(run, options):
     series = ask("trace", *options, run.path)["series"]
@@ -44,6 +59,13 @@ def test_resampling_keeps_the_totals(run, options):
                                                   rel=0.2)
 
 
+def test_the_timeline_of_a_live_run_holds_all_its_calls_and_faults(live):
+    series = ask("trace", live.path)["series"]
+    assert total(series, "calls") == pytest.approx(sum(live.report["operations"].values()), abs=2)
+    assert total(series, "faults") == pytest.approx(live.report["threads"][0]["faults"], rel=0.01)
+
+
+@pytest.mark.quick
 def test_selecting_by_metric_and_time_as_csv(run):
     rows = list(csv.DictReader(succeed(MEMPERF, "trace", "--format=csv", "-m", "lost,cycles",
                                        "--from=0.2",
@@ -52,6 +74,7 @@ def test_selecting_by_metric_and_time_as_csv(run):
     assert [row["start_seconds"] for row in rows] == ["0.2", "0.3", "0.4", "0.5", "0.6"]
 
 
+@pytest.mark.quick
 def test_what_was_not_measured_is_not_zero(run):
     blind = run.edited("UPDATE run SET timer_mode = 0; UPDATE intervals SET cycles = NULL")
     series = ask("trace", blind.path)["series"]
@@ -59,6 +82,7 @@ def test_what_was_not_measured_is_not_zero(run):
     assert "not measured" in succeed(MEMPERF, "trace", "-m", "tlb", blind.path)
 
 
+@pytest.mark.quick
 def test_counters_become_rates_across_intervals_without_a_reading(run):
     counted = run.edited("UPDATE intervals SET cycles = CASE WHEN id % 3 = 2 THEN 2 * end_ns END")
     assert ask("trace", "--to=1",
@@ -67,11 +91,13 @@ def test_counters_become_rates_across_intervals_without_a_reading(run):
 
 def test_threads_add_up(record):
     recording = record(WORKLOADS / "fork_join", "0.3")
-    for thread in recording.report["threads"][:2]:
+    first, second, *_ = recording.report["threads"]
+    for thread in first, second:
         series = ask("trace", "--thread", thread["tid"], recording.path)["series"]
         assert total(series, "calls") == pytest.approx(thread["calls"], abs=1)
 
 
+@pytest.mark.quick
 def test_deriving_and_smoothing(run):
     step = ["--step=0.1", "--to=1", "--derive", "late = start_seconds > 0.45",
             "--derive=twice=2 * late"]
@@ -80,6 +106,7 @@ def test_deriving_and_smoothing(run):
         [0, 0, 0, 0, 1 / 3, 2 / 3, 1, 1, 1, 1], abs=1e-6)
 
 
+@pytest.mark.quick
 def test_explaining_finds_the_metric_and_its_lag(run):
     ranked = ask("trace", "--step=0.02", "--derive", "echo=lag(faults, 4, 0) OVER (ORDER BY step)",
                  "--explain=echo", run.path)["explanation"]
@@ -88,6 +115,7 @@ def test_explaining_finds_the_metric_and_its_lag(run):
     assert faults["correlation"] > 0.99 and faults["lead_seconds"] == pytest.approx(0.08, rel=0.05)
 
 
+@pytest.mark.quick
 def test_sql_sees_each_view_and_its_csv_runs_no_formula(run):
     result = ask("trace", "--sql",
                  """SELECT (SELECT count(*) FROM phases), (SELECT name FROM threads),
@@ -98,6 +126,7 @@ def test_sql_sees_each_view_and_its_csv_runs_no_formula(run):
         '"a","b"\n"\'=1+1",-2\n')
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("locale, top", [("C", "#"), ("C.UTF-8", "\u2588")])
 def test_charts_fit_a_terminal_in_any_locale(run, locale, top):
     lines = succeed(MEMPERF, "trace", run.path, env={"LC_ALL": locale}).splitlines()[1:]
@@ -150,6 +179,7 @@ def test_an_addition_goes_by_the_allocators_threshold(phased, allocator, setting
     assert not whatif(recording, "--site=churn", "--size=300", "--add=0.5")["extrapolates"]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("options, status, cause", [
     ("--site=bogus --remove", 1, "no site 'bogus'"), ("--site=1", 2, "goes with"),
     ("--site=1 --add=1", 2, "together"), ("--site=1 --add=1 --size=4X", 2, "number of bytes"),

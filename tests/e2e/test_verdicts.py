@@ -1,116 +1,212 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Verdicts on workloads whose guilt or innocence is plain. Sizes are left to the benchmark."""
+"""
+Verdicts on workloads where it is plain whether the allocator is at fault. Sizes are left to the
+benchmark.
+
+Each is judged twice. Its stored profile must get exactly the right verdict. A live run shows that
+the recorder still gives the model what it needs, and asserts what holds on a noisy machine too.
+"""
 
 import pytest
 
-from harness import WORKLOADS, Recording, succeed
+from harness import WORKLOADS, Recording, assert_not_accused, succeed
 
-
-@pytest.fixture
-def judged(record):
-    """The report on a workload, or a skip if the test needs a timer and there is none."""
-    def run(name, *arguments, allocator="glibc", source="auto", needs_timer=False, **more):
-        report = record(WORKLOADS / name, *arguments, allocator=allocator,
-                        options=("-q", "--source", source), **more).report
-        if needs_timer and "timer" not in report["sources"]:
-            pytest.skip(report["not_measured"][-1]["reason"])
-        return report
-
-    return run
-
-
-@pytest.fixture
-def side_by_side(record):
-    """The report on a run whose threads had a CPU each, which a busy machine may not give."""
-    def run(name, allocator):
-        for _ in range(5):
-            recording = record(WORKLOADS / name, allocator=allocator)
-            [(handovers,)] = recording.sql("""SELECT count(*) FROM accesses a JOIN accesses b
-                ON b.id = a.id + 1 AND b.thread != a.thread AND b.cpu != a.cpu""")
-            if handovers >= 30:
-                return recording.report
-        pytest.skip("the timer never found both threads running at once")
-
-    return run
-
-
-def cause(report, name):
-    return next(each for each in report["causes"] if each["id"] == name)
-
-
-@pytest.mark.parametrize("source", ["auto", "none"])
-@pytest.mark.parametrize("name, expected, function", [
-    ("big_buffers", "refaults", None),
+SLOW_CALLS_AND_FAULTS = [
+    ("big_buffers", "refaults", "decode_frame"),
     ("heap_sawtooth", "refaults", "load_batch"),
-    ("worker_polled", "refaults", None),
+    ("worker_polled", "refaults", "render_tile"),
     ("small_churn", "slow_calls", None),
     ("worker_joined", "slow_calls", None),
-])
-def test_a_guilty_allocator_is_reported_with_or_without_the_timer(judged, source, name, expected,
-                                                                  function):
-    report = judged(name, source=source)
-    assert report["verdict"] == "slowed"
-    assert report["lost_low"] <= report["lost"] <= report["lost_high"]
-    assert sum(each["lost"] for each in report["causes"]) == pytest.approx(report["lost"])
-    found = cause(report, expected)
-    assert found["lost"] > report["lost"] / 4
-    assert found["sites"][0]["file"].endswith((f"{name}.c", ".h"))
-    assert function in (None, found["sites"][0]["function"])
-
-
-@pytest.mark.parametrize("source", ["auto", "none"])
-@pytest.mark.parametrize("name", ["own_mmap", "own_mutex", "first_touch_block", "compute",
-                                  "background_compute", "background_sleep", "big_table"])
-def test_the_programs_own_costs_are_not_charged(judged, source, name):
-    assert judged(name, source=source)["verdict"] != "slowed"
-
-
-def test_the_same_program_is_fine_under_an_allocator_that_keeps_its_memory(judged):
-    assert judged("big_buffers", allocator="tcmalloc")["verdict"] == "fine"
-
-
-@pytest.mark.parametrize("name, allocator, expected, function, stalls_in", [
-    ("aged_list", "glibc", {"cache_locality"}, "allocate_nodes", "walk_list"),
-    ("hot_and_cold", "glibc", {"cache_locality", "tlb"}, "add_entry", "count_below"),
-    ("sparse_sessions", "glibc", {"cache_locality", "tlb"}, "open_session", "main"),
-    ("page_headers", "tcmalloc", {"cache_conflict"}, None, None),
-    ("matrix_columns", "jemalloc", {"cache_conflict"}, "main", "sum_columns"),
-    ("matrix_product", "tcmalloc", {"cache_conflict"}, "new_matrix", "product_row"),
-])
-def test_slow_accesses_name_the_allocation_and_the_code_that_stalls(judged, name, allocator,
-                                                                    expected, function, stalls_in):
-    report = judged(name, allocator=allocator, needs_timer=True)
-    largest = report["causes"][0]
-    assert (report["verdict"], largest["id"] in expected) == ("slowed", True)
-    assert function in (None, largest["sites"][0]["function"])
-    assert stalls_in in (None, largest["stalls"][0]["function"])
-
-
-@pytest.mark.parametrize("name, allocator", [
+]
+OWN_COSTS = ["own_mmap", "own_mutex", "first_touch_block", "compute", "background_compute",
+             "big_table"]
+BAD_LAYOUTS = [
+    ("aged_list", "glibc", "cache_locality", "allocate_nodes", "walk_list"),
+    ("hot_and_cold", "glibc", "cache_locality", "add_entry", "count_below"),
+    ("sparse_sessions", "glibc", "tlb", "open_session", "main"),
+    ("page_headers", "tcmalloc", "cache_conflict", "main", "poll_channels"),
+    ("matrix_columns", "jemalloc", "cache_conflict", "main", "sum_columns"),
+    ("matrix_product", "tcmalloc", "cache_conflict", "new_matrix", "product_row"),
+]
+GOOD_LAYOUTS = [
     ("aged_list", "jemalloc"), ("shuffled_list", "glibc"), ("sparse_sessions", "mimalloc"),
     ("page_headers", "glibc"), ("own_alignment", "tcmalloc"), ("matrix_columns", "glibc"),
-])
-def test_their_innocent_twins_are_not_accused(judged, name, allocator):
-    assert judged(name, allocator=allocator, needs_timer=True)["verdict"] != "slowed"
-
-
-@pytest.mark.parametrize("name, allocator, fault, kind, sharing", [
+]
+CONTENDED_LINES = [
     ("recycled_counters", "glibc", "allocator", "passive", "false_sharing"),
     ("fresh_counters", "tcmalloc", "allocator", "active", "false_sharing"),
     ("one_counter", "glibc", "application", None, "true_sharing"),
     ("counter_array", "glibc", "application", None, "false_sharing"),
     ("global_counters", "glibc", "application", None, "false_sharing"),
-])
-def test_a_contended_line_is_put_down_to_whoever_caused_it(side_by_side, name, allocator, fault,
-                                                           kind, sharing):
-    report = side_by_side(name, allocator)
+]
+
+with_and_without_the_timer = pytest.mark.parametrize("source", ["auto", "none"])
+
+
+def stored_name(workload, source):
+    return f"{workload}.glibc" + ".none" * (source == "none")
+
+
+def assert_slowed_by(recording, name, cause, function):
+    report, found = recording.report, recording.cause(cause)
+    assert report["verdict"] == "slowed"
+    assert report["lost_low"] <= report["lost"] <= report["lost_high"]
+    assert sum(each["lost"] for each in report["causes"]) == pytest.approx(report["lost"])
+    assert found["lost"] > report["lost"] / 4
+    assert found["sites"][0]["file"].endswith((f"{name}.c", ".h"))
+    assert function in (None, found["sites"][0]["function"])
+
+
+def assert_line_is(report, name, fault, kind, sharing):
     line = report["lines"][0]
     assert (line["fault"], line["kind"], line["id"]) == (fault, kind, sharing)
     assert {thread["code"]["function"] for thread in line["threads"]} == {"count_event"}
-    assert all(thread["global"] for thread in line["threads"]) == (name == "global_counters")
+    assert {bool(thread["global"]) for thread in line["threads"]} == {name == "global_counters"}
     assert [each["id"] for each in report["application"]] == [sharing] * (fault == "application")
-    if fault == "application":
-        assert report["verdict"] != "slowed"
+
+
+@pytest.mark.quick
+class TestStored:
+    @with_and_without_the_timer
+    @pytest.mark.parametrize("name, cause, function", SLOW_CALLS_AND_FAULTS)
+    def test_slow_calls_and_refaults_are_found(self, stored, source, name, cause, function):
+        recording = stored(stored_name(name, source))
+        assert_slowed_by(recording, name, cause, function)
+        assert recording.report["causes"][0]["id"] == cause
+
+    @with_and_without_the_timer
+    @pytest.mark.parametrize("name", OWN_COSTS)
+    def test_the_programs_own_costs_are_not_charged(self, stored, source, name):
+        assert stored(stored_name(name, source)).report["verdict"] == "fine"
+
+    @with_and_without_the_timer
+    def test_a_thread_that_may_not_be_waited_for_only_widens_the_range(self, stored, source):
+        report = stored(stored_name("background_sleep", source)).report
+        assert (report["verdict"], report["unknown_because"]) == ("unknown", "range_too_wide")
+        assert report["lost"] < 0.01 and report["lost_high"] > 0.5
+
+    @pytest.mark.parametrize("name", ["big_buffers", "sparse_blocks"])
+    def test_the_same_program_is_fine_under_an_allocator_that_keeps_its_memory(self, stored, name):
+        assert stored(f"{name}.tcmalloc").report["verdict"] == "fine"
+
+    def test_the_allocators_system_calls_are_found(self, stored):
+        recording = stored("sparse_blocks.glibc")
+        assert_slowed_by(recording, "sparse_blocks", "syscalls", "format_reply")
+        assert recording.report["causes"][0]["id"] == "syscalls"
+
+    @pytest.mark.parametrize("name", ["own_mmap.glibc", "sparse_blocks.tcmalloc"])
+    def test_system_calls_that_it_did_not_make_are_not(self, stored, name):
+        assert stored(name).cause("syscalls")["lost"] < 0.005
+
+    def test_without_the_timer_system_calls_count_as_time_in_calls(self, stored):
+        recording = stored("sparse_blocks.glibc.none")
+        assert_slowed_by(recording, "sparse_blocks", "slow_calls", "format_reply")
+        assert {gap["id"]: gap["reason"] for gap in recording.report["not_measured"]}["syscalls"]
+
+    def test_waits_for_the_allocators_lock_are_found(self, stored):
+        recording = stored("arena_contention.glibc")
+        assert_slowed_by(recording, "arena_contention", "lock_wait", "handle_request")
+        assert recording.report["causes"][0]["id"] == "lock_wait"
+
+    def test_time_in_calls_that_were_not_counted_convicts_nobody(self, stored):
+        report = stored("small_churn.static").report
+        assert (report["verdict"], report["unknown_because"]) == ("unknown", "calls_not_seen")
+        assert report["lost_low"] == 0 and report["lost_high"] > 0.2
+
+    @pytest.mark.parametrize("name, allocator, cause, function, stalls_in", BAD_LAYOUTS)
+    def test_slow_accesses_name_the_allocation_and_the_code_that_stalls(
+            self, stored, name, allocator, cause, function, stalls_in):
+        recording = stored(f"{name}.{allocator}")
+        largest = recording.report["causes"][0]
+        assert_slowed_by(recording, name, cause, function)
+        assert (largest["id"], largest["stalls"][0]["function"]) == (cause, stalls_in)
+
+    @pytest.mark.parametrize("name, allocator", [*GOOD_LAYOUTS, ("fresh_counters", "glibc")])
+    def test_a_good_layout_is_fine(self, stored, name, allocator):
+        assert stored(f"{name}.{allocator}").report["verdict"] == "fine"
+
+    @pytest.mark.parametrize("name, allocator, fault, kind, sharing", CONTENDED_LINES)
+    def test_a_contended_line_is_put_down_to_whoever_caused_it(self, stored, name, allocator, fault,
+                                                               kind, sharing):
+        report = stored(f"{name}.{allocator}").report
+        assert_line_is(report, name, fault, kind, sharing)
+        assert report["verdict"] == {"allocator": "slowed", "application": "fine"}[fault]
+
+
+@pytest.fixture
+def laid_out(record, program, perf_events):
+    """Records a workload of BAD_LAYOUTS or GOOD_LAYOUTS."""
+    def run(name, allocator):
+        if name != "aged_list":
+            return record(WORKLOADS / name, allocator=allocator)
+        # As the benchmark builds it, the list fits the last cache of some CPUs, and loses nothing.
+        return record(program("../../workloads/aged_list.c", "-fno-builtin", "-DNODES=800000"),
+                      "0.2" if allocator == "jemalloc" else "0.05", allocator=allocator)
+
+    return run
+
+
+class TestLive:
+    @with_and_without_the_timer
+    @pytest.mark.parametrize("name, cause, function", [
+        # The last loses so little that a busy neighbour can take its range down to zero.
+        *SLOW_CALLS_AND_FAULTS[:-1],
+        pytest.param(*SLOW_CALLS_AND_FAULTS[-1], marks=pytest.mark.alone)])
+    def test_slow_calls_and_refaults_are_found(self, record, source, name, cause, function):
+        assert_slowed_by(record(WORKLOADS / name, options=("-q", "--source", source)), name, cause,
+                         function)
+
+    @with_and_without_the_timer
+    @pytest.mark.parametrize("name", [*OWN_COSTS, "background_sleep"])
+    def test_the_programs_own_costs_are_not_charged(self, record, source, name):
+        assert_not_accused(record(WORKLOADS / name, options=("-q", "--source", source)).report)
+
+    @pytest.mark.parametrize("name, scale", [("big_buffers", 4), ("sparse_blocks", 2)])
+    def test_an_allocator_that_keeps_its_memory_is_not_accused(self, record, name, scale):
+        assert_not_accused(record(WORKLOADS / name, scale, allocator="tcmalloc").report)
+
+    @pytest.mark.usefixtures("perf_events")
+    def test_the_allocators_system_calls_are_found(self, recorded):
+        assert_slowed_by(recorded(WORKLOADS / "sparse_blocks"), "sparse_blocks", "syscalls",
+                         "format_reply")
+
+    @pytest.mark.usefixtures("perf_events")
+    @pytest.mark.parametrize("name, allocator", [("own_mmap", "glibc"),
+                                                 ("sparse_blocks", "tcmalloc")])
+    def test_system_calls_that_it_did_not_make_are_not(self, record, name, allocator):
+        assert record(WORKLOADS / name, allocator=allocator).cause("syscalls")["lost"] < 0.03
+
+    @pytest.mark.alone
+    def test_waits_for_the_allocators_lock_are_found(self, side_by_side):
+        recording = side_by_side(WORKLOADS / "arena_contention", env={"MALLOC_ARENA_MAX": "1"})
+        assert recording.report["verdict"] == "slowed"
+        assert recording.sites("lock_wait")[0]["function"] in ("parse_request", "handle_request")
+
+    @pytest.mark.alone
+    @pytest.mark.parametrize("name, allocator, cause, function, stalls_in", BAD_LAYOUTS)
+    def test_slow_accesses_name_the_allocation_and_the_code_that_stalls(
+            self, laid_out, name, allocator, cause, function, stalls_in):
+        report = laid_out(name, allocator).report
+        # Whether scattered objects cost more in the caches or in the TLB depends on the CPU.
+        expected = {cause} if cause == "cache_conflict" else {"cache_locality", "tlb"}
+        found = next(each for each in report["causes"] if each["id"] in expected)
+        assert report["verdict"] == "slowed" and found["lost"] > report["lost"] / 4
+        assert (found["sites"][0]["function"], found["stalls"][0]["function"]) == (
+            function, stalls_in)
+
+    @pytest.mark.alone
+    @pytest.mark.parametrize("name, allocator", GOOD_LAYOUTS)
+    def test_a_good_layout_is_not_accused(self, laid_out, name, allocator):
+        assert_not_accused(laid_out(name, allocator).report)
+
+    @pytest.mark.alone
+    @pytest.mark.parametrize("name, allocator, fault, kind, sharing", CONTENDED_LINES)
+    def test_a_contended_line_is_put_down_to_whoever_caused_it(self, side_by_side, name, allocator,
+                                                               fault, kind, sharing):
+        report = side_by_side(WORKLOADS / name, allocator=allocator).report
+        assert_line_is(report, name, fault, kind, sharing)
+        if fault == "application":
+            assert_not_accused(report)
 
 
 @pytest.mark.parametrize("keep, largest", [
@@ -126,8 +222,8 @@ def test_memory_at_the_peak_adds_up_and_names_the_waste(record, program, keep, l
     assert parts[largest] > 0.6 * sum(parts.values())
 
 
-def test_the_map_stays_small_when_each_huge_block_has_a_new_address(judged):
-    report = judged("sparse_blocks", allocator="mimalloc")
+def test_the_map_stays_small_when_each_huge_block_has_a_new_address(record):
+    report = record(WORKLOADS / "sparse_blocks", allocator="mimalloc").report
     assert report["operations"]["frees"] >= 18000
     assert report["memory"]["peak_resident_bytes"] < 20 << 20
     assert report["memory"]["peak_requested_bytes"] < 41 << 20

@@ -45,12 +45,3 @@ def pmu(program):
 @pytest.fixture
 def no_pmu(pmu):
     return pmu(-1, -1, -1, -1, -1)
-
-
-@pytest.fixture
-def perf_events(watched):
-    """Skips the test where nothing may be counted."""
-    result = harness.execute(harness.MEMPERF, "top", "-n1", "-d.01", "-e", "page-faults", "-p",
-                             watched("sleeps").pid)
-    if "perf_event_open is" in result.stderr:
-        pytest.skip(result.stderr.strip())

@@ -6,7 +6,9 @@
 #include "aging.h"
 
 /* Several times an L2 cache. */
+#ifndef NODES
 #define NODES 100000
+#endif
 #define STEPS_PER_NODE 12
 
 /* 56 bytes take 64 under every allocator. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-static void *volatile block;
+static void *volatile block, *volatile kept;
 
 static __attribute__((noinline)) void leaky_function(void)
 {
@@ -22,6 +22,8 @@ const char *__asan_default_options(void)
 int main(int argc, char **argv)
 {
 	(void)argv;
+	/* Or musl would map and unmap a page for every block, and be truly slow. */
+	kept = calloc(1, 100);
 	while (clock() < CLOCKS_PER_SEC / 5) {
 		for (int i = 0; i < 1000; i++) {
 			block = calloc(1, 100);
