@@ -81,6 +81,18 @@ TEST(regions_are_sized_by_the_heap_and_humongous_ones_fill_no_eden)
 	gc_log_free(&log);
 }
 
+TEST(runs_of_two_collectors_are_not_summed)
+{
+	struct gc_log log = log_of(serial_11, 5);
+	char *error;
+
+	feed(&log, 0, g1);
+	error = gc_log_finish(&log);
+	assert_non_null(strstr(error ?: "", "two collectors"));
+	free(error);
+	gc_log_free(&log);
+}
+
 TEST(memory_does_not_grow_with_the_log)
 {
 	struct gc_log log = log_of(serial_11, 30000);
@@ -142,6 +154,7 @@ int main(void)
 		cmocka_unit_test(without_eden_the_last_survivors_are_taken_off),
 		cmocka_unit_test(a_full_pause_inside_a_young_one_counts_once),
 		cmocka_unit_test(regions_are_sized_by_the_heap_and_humongous_ones_fill_no_eden),
+		cmocka_unit_test(runs_of_two_collectors_are_not_summed),
 		cmocka_unit_test(memory_does_not_grow_with_the_log),
 		cmocka_unit_test(any_log_that_is_accepted_has_a_prediction_in_order),
 	};

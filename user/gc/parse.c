@@ -31,6 +31,7 @@ struct gc_parser {
 	double nr_detailed;
 	const char *foreign; /* a collector that is not modelled */
 	bool is_pre_unified;
+	bool has_two_collectors; /* G1 counts regions and the others bytes, so no sum is right */
 };
 
 /* Neither a restart of the JVM nor a missing part is time in which it allocated @bytes. */
@@ -174,11 +175,17 @@ static void read_pause(struct gc_log *log, const char *line, const char *text)
 	parser->humongous_left = parser->humongous.after;
 }
 
+static void set_collector(struct gc_log *log, enum collector collector)
+{
+	log->parser->has_two_collectors |= log->collector && log->collector != collector;
+	log->collector = collector;
+}
+
 static void read_young(struct gc_log *log, const char *at, enum collector collector)
 {
 	struct gc_parser *parser = log->parser;
 
-	log->collector = collector;
+	set_collector(log, collector);
 	parser->young = read_space(&at);
 	if (skip(&at, " Eden:"))
 		parser->eden = read_space(&at);
@@ -221,7 +228,7 @@ static void read_detail(struct gc_log *log, const char *line, const char *at)
 	} else if (skip(&at, "PSYoungGen:")) {
 		read_young(log, at, COLLECTOR_PARALLEL);
 	} else if (skip(&at, "Eden regions:")) {
-		log->collector = COLLECTOR_G1;
+		set_collector(log, COLLECTOR_G1);
 		parser->eden = read_space(&at);
 	} else if (skip(&at, "Survivor regions:")) {
 		parser->survivor = read_space(&at);
@@ -343,6 +350,8 @@ char *gc_log_finish(struct gc_log *log)
 	if (parser->foreign && !parser->nr_detailed)
 		return xasprintf("the log is of %s; only Serial, Parallel and G1 are modelled",
 				 parser->foreign);
+	if (parser->has_two_collectors)
+		return xstrdup("the log holds runs of two collectors; give the log of one run");
 	if (parser->is_pre_unified && !log->young.nr)
 		return xstrdup(
 			"the log has the format of JDK 8 and earlier; run JDK 9 or later with -Xlog:gc*");

@@ -192,7 +192,7 @@ static bool is_adaptive(const struct gc_log *log)
 	return most > FIXED_SPREAD * least;
 }
 
-/* G1's survivors take their regions from eden. */
+/* G1's survivors take their regions from eden. More garbage never means fewer collections. */
 static double find_pace(const struct gc_log *log, struct survival survival, double growth)
 {
 	double eden = log->unforced_eden / log->young.nr, crowding;
@@ -201,7 +201,7 @@ static double find_pace(const struct gc_log *log, struct survival survival, doub
 		return growth;
 	crowding =
 		copying_at(log, survival, growth).survived - copying_at(log, survival, 1).survived;
-	return growth * eden / fmax(eden / 2, eden - crowding);
+	return fmax(1, growth * eden / fmax(eden / 2, eden - crowding));
 }
 
 /* The old generation fills with what is promoted. */
