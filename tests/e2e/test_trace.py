@@ -142,7 +142,8 @@ def test_charts_fit_a_terminal_in_any_locale(run, locale, top):
     ("--explain=false_sharing", 1, "nothing can explain"),
     ("--sql=DROP TABLE series", 1, "only read"),
     ("--sql=ATTACH 'new' AS new", 1, "only read"), ("--sql=SELECT 1; SELECT 2", 1, "one SQL"),
-    ("--sql=WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT max(i) FROM n", 1,
+    # Hours inside one function, where SQLite heeds no interruption.
+    ("--sql=SELECT instr(hex(zeroblob(2e7)), hex(zeroblob(1e7)) || 'x')", 1,
      "stopped after")])
 def test_bad_options_of_trace(run, option, status, cause):
     assert_refused(execute(MEMPERF, "trace", option, run.path), status, cause)

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* SQL over the series, in a database that is in memory and can reach nothing else. */
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <sqlite3.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "model/timeline.h"
 #include "report/json.h"
 #include "report/words.h"
@@ -14,7 +16,6 @@
 #define MAX_QUERY_BYTES (256 << 20)
 #define MAX_RESULT_CELLS 1000000
 #define MAX_VALUE_BYTES 256
-#define STEPS_BETWEEN_CHECKS 10000
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
@@ -163,11 +164,6 @@ static int only_read(void *unused, int action, const char *a, const char *b, con
 		       SQLITE_DENY;
 }
 
-static int is_overdue(void *deadline_ns)
-{
-	return monotonic_ns() > *(int64_t *)deadline_ns;
-}
-
 static sqlite3 *open_views(const struct trace *trace)
 {
 	sqlite3 *db;
@@ -227,32 +223,101 @@ static char *read_rows(sqlite3_stmt *select, json_t *table)
 
 static char *describe_error(sqlite3 *db)
 {
-	if (sqlite3_errcode(db) == SQLITE_INTERRUPT)
-		return xasprintf("the query was stopped after %d s", MAX_QUERY_SECONDS);
 	if (sqlite3_errcode(db) == SQLITE_AUTH)
 		return xstrdup("a query can only read");
 	return concat("in the SQL: ", sqlite3_errmsg(db), NULL);
 }
 
-char *query(const struct trace *trace, const char *sql, json_t **result)
+static char *execute(sqlite3 *db, const char *sql, json_t *table)
 {
-	sqlite3 *db = open_views(trace);
-	int64_t deadline_ns = monotonic_ns() + MAX_QUERY_SECONDS * NSEC_PER_SEC;
 	sqlite3_stmt *select = NULL;
 	const char *rest = "";
 	char *error;
 
-	*result = json_pack("{s[] s[]}", "columns", "rows");
-	sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, is_overdue, &deadline_ns);
 	if (sqlite3_prepare_v2(db, sql, -1, &select, &rest))
 		error = describe_error(db);
 	else if (!select || rest[strspn(rest, "; \t\r\n")])
 		error = xstrdup("give one SQL statement");
 	else
-		error = read_rows(select, *result);
+		error = read_rows(select, table);
 	if (sqlite3_finalize(select) && !error)
 		error = describe_error(db);
-	sqlite3_close(db);
+	return error;
+}
+
+/*
+ * SQLite cannot be interrupted inside a function, and one call of instr() or LIKE can take
+ * hours. So a query has a thread of its own, which is left behind if it is late.
+ */
+struct job {
+	sqlite3 *db;
+	char *sql, *error;
+	json_t *table;
+	sem_t done;
+	_Atomic int nr_users;
+};
+
+static void job_put(struct job *job)
+{
+	if (--job->nr_users)
+		return;
+	sqlite3_close(job->db);
+	json_decref(job->table);
+	sem_destroy(&job->done);
+	free(job->error);
+	free(job->sql);
+	free(job);
+}
+
+static void *job_run(void *argument)
+{
+	struct job *job = argument;
+
+	job->error = execute(job->db, job->sql, job->table);
+	sem_post(&job->done);
+	job_put(job);
+	return NULL;
+}
+
+static bool job_ends_in_time(struct job *job)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_sec += MAX_QUERY_SECONDS;
+	while (sem_clockwait(&job->done, CLOCK_MONOTONIC, &deadline))
+		if (errno != EINTR)
+			return false;
+	return true;
+}
+
+char *query(const struct trace *trace, const char *sql, json_t **result)
+{
+	struct job *job = xmalloc(sizeof(*job));
+	pthread_t thread;
+	char *error;
+	int err;
+
+	*job = (struct job){ .db = open_views(trace),
+			     .sql = xstrdup(sql),
+			     .table = json_pack("{s[] s[]}", "columns", "rows"),
+			     .nr_users = 2 };
+	sem_init(&job->done, 0, 0);
+	*result = NULL;
+	err = pthread_create(&thread, NULL, job_run, job);
+	if (err) {
+		job->nr_users = 1;
+		error = concat("cannot start a thread for the query: ", strerror(err), NULL);
+	} else if (job_ends_in_time(job)) {
+		*result = json_incref(job->table);
+		error = job->error ? xstrdup(job->error) : NULL;
+		pthread_join(thread, NULL);
+	} else {
+		sqlite3_interrupt(job->db);
+		pthread_detach(thread);
+		error = xasprintf("the query was stopped after %d s", MAX_QUERY_SECONDS);
+	}
+	job_put(job);
 	return error;
 }
 
