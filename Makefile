@@ -45,7 +45,7 @@ objects = $(patsubst %.c,build/$(1)/%.o,$(2))
 .PHONY: all programs deps demo install uninstall deb clean
 .DEFAULT_GOAL := all
 
-include kmod/module.mk tests/tests.mk tests/vm/vm.mk tests/workloads/workloads.mk
+include kmod/module.mk tests/tests.mk tests/fuzz/fuzz.mk tests/vm/vm.mk tests/workloads/workloads.mk
 
 all: programs $(if $(wildcard $(KDIR)/Makefile),kmod)
 
