@@ -24,6 +24,7 @@
 
 #include "base/compiler.h"
 #include "kernel/pmu_events.h"
+#include "x86/cpu.h"
 
 #define CORE_TYPE 4
 #define ATOM_TYPE 10
@@ -368,8 +369,8 @@ static void test_refused_events_measure_nothing(void **state)
 
 static bool reports_hitm(unsigned int family, unsigned int model)
 {
-	return pmu_ibs_reports_hitm((family - 0xf) << 20 | (model >> 4) << 16 | 0xf << 8 |
-				    (model & 0xf) << 4 | 1);
+	return ibs_reports_hitm((family - 0xf) << 20 | (model >> 4) << 16 | 0xf << 8 |
+				(model & 0xf) << 4 | 1);
 }
 
 /* The kernel's perf_ibs_cache_hit_st_valid() excludes models 0-0xf and 0x20-0x5f of family 0x19. */

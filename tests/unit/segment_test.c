@@ -66,15 +66,15 @@ static void disturb(struct segment *segment)
 	}
 }
 
-static struct segment *new_segment(struct stacks *stacks)
+static struct segment *new_segment(struct recording *recording)
 {
 	struct segment *segment = mmap(NULL, sizeof(*segment), PROT_READ | PROT_WRITE,
 				       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct process *process = process_add(stacks->tasks, getpid(), 0, false);
+	struct process *process = process_add(&recording->tasks, getpid(), 0, false);
 	struct task_stat stat = { 0 };
 
 	assert_true(segment != MAP_FAILED &&
-		    procfs_scan_task(stacks->tasks, process->tasks, &stat));
+		    procfs_scan_task(&recording->tasks, process->tasks, &stat));
 	memset(&segment->image, 'x', sizeof(segment->image));
 	disturb(segment);
 	if (one_in(2))
@@ -87,26 +87,26 @@ static struct segment *new_segment(struct stacks *stacks)
 
 static void record_garbage(struct profile *profile)
 {
-	struct tasks tasks = { .profile = profile };
-	struct stacks stacks = { .tasks = &tasks };
-	struct segment *segment = new_segment(&stacks);
+	struct recording recording = { profile, .tasks.profile = profile };
+	struct tasks *tasks = &recording.tasks;
+	struct segment *segment = new_segment(&recording);
 	int64_t length_ns = FIRST_INTERVAL_NS;
 
-	follow_segment(&stacks, getpid(), segment);
+	follow_segment(&recording, getpid(), segment);
 	for (int round = 0; round < 8; round++) {
-		tasks.now_ns += FIRST_INTERVAL_NS;
+		tasks->now_ns += FIRST_INTERVAL_NS;
 		disturb(segment);
-		follow_threads(&stacks);
-		poll_threads(&tasks, FIRST_INTERVAL_NS, stacks_period_ns(&stacks));
-		follow_scan(&stacks, false);
-		tasks.processes->tasks->at_harvest.cpu_ns = NONE;
-		follow_harvest(&stacks);
-		census_update(&tasks);
-		timeline_close_interval(&tasks, &length_ns);
+		follow_threads(&recording);
+		poll_threads(tasks, FIRST_INTERVAL_NS, stacks_period_ns(&recording));
+		follow_scan(&recording, false);
+		tasks->processes->tasks->at_harvest.cpu_ns = NONE;
+		follow_harvest(&recording);
+		census_update(tasks);
+		timeline_close_interval(tasks, &length_ns);
 	}
-	follow_end_all(&stacks);
-	stacks_free(&stacks);
-	free(tasks.rows.rows);
+	follow_end_all(&recording);
+	stacks_free(&recording);
+	free(tasks->rows.rows);
 }
 
 static void garbage_still_makes_a_valid_profile(void **state)

@@ -4,8 +4,10 @@
 #include <sys/wait.h>
 
 #include "../e2e/programs/pmu_standin.c" /* NOLINT(bugprone-suspicious-include) */
-#include "random.h"
 #include "base/clock.h"
+#include "kernel/counter.h"
+#include "random.h"
+#include "record/source/source.h"
 #include "record/task/timeline.h"
 
 /* A slice's figures follow its interval and thread. */
@@ -139,31 +141,35 @@ static int work_in_a_child(void)
 	_exit(0);
 }
 
+extern const struct source_ops counters_source;
+
 /* The counts at the end of a run with the given stand-in PMU. */
 static struct interval_row count_run(const char *pmu, struct run_row run, bool execs)
 {
 	struct task task = { 0 };
 	struct process process = { .tasks = &task };
 	struct profile profile = { 0 };
-	struct tasks tasks = { .profile = &profile, .processes = &process };
-	struct timeline_counters counters = { 0 };
+	struct recording recording = { &profile,
+				       .tasks = { .profile = &profile, .processes = &process } };
+	struct source counters = { &counters_source, .recording = &recording };
 	struct interval_row last;
 	int64_t length_ns = 1;
 	int gate[2];
 
 	setenv("PMU_STANDIN", pmu, 1);
+	run.timer_mode = TIMER_USER;
 	*add_row(&profile.run) = run;
 	assert_int_equal(pipe(gate), 0);
-	task.tid = start_command(gate[0], execs);
-	timeline_counters_open(&counters, &tasks, task.tid);
+	recording.pid = task.tid = start_command(gate[0], execs);
+	assert_null(counters_source.start(&counters));
 	assert_int_equal(write(gate[1], "", 1), 1);
 	for (bool ended = false; !ended; usleep(5000)) {
 		ended = waitpid(task.tid, NULL, WNOHANG);
-		timeline_close_interval(&tasks, &length_ns);
-		timeline_counters_read(&counters, &profile);
+		timeline_close_interval(&recording.tasks, &length_ns);
+		counters_source.end_interval(&counters);
 	}
 	last = profile.intervals.rows[profile.intervals.nr - 1];
-	timeline_counters_close(&counters);
+	counters_source.stop(&counters);
 	close(gate[0]);
 	close(gate[1]);
 	profile_free(&profile);

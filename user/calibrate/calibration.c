@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The cache of calibrations, one file for each kind of machine that shares a home. */
-#include <cpuid.h>
 #include <jansson.h>
 #include <libiberty/hashtab.h>
 #include <signal.h>
@@ -14,6 +13,7 @@
 #include "calibrate/calibration.h"
 #include "memperf/segment.h"
 #include "profile/schema.h"
+#include "x86/cpu.h"
 
 /* Raise it when a measurement changes. */
 #define CALIBRATION_VERSION 1
@@ -41,12 +41,10 @@ static char *cache_directory(void)
 /* What the costs depend on: the CPU, the kernel and the host. */
 static unsigned int machine_hash(void)
 {
-	unsigned int signature = 0, unused;
 	struct utsname system = { 0 };
 
-	__get_cpuid(1, &signature, &unused, &unused, &unused);
 	uname(&system);
-	return iterative_hash(&system, sizeof(system), signature);
+	return iterative_hash(&system, sizeof(system), cpu_signature());
 }
 
 static bool load(const char *path, struct calibration_row *calibration)

@@ -39,7 +39,7 @@ _memperf_run() {
 	case $prev in
 	-o | --output) _filedir ;;
 	-p | --pid) _pids ;;
-	--source) _memperf_offer "auto module timer none" ;;
+	--source) _memperf_offer "$("$1" --help | sed -En 's/ \(default\)|,| or\b//g; s/^  --source.*: //p')" ;;
 	--fail-over | --duration) ;;
 	*) _memperf_offer_options "$1" ;;
 	esac

@@ -12,6 +12,7 @@
 #include "cli/options.h"
 #include "memperf/segment.h"
 #include "record/recorder.h"
+#include "record/sources.h"
 #include "report/report.h"
 #include "report/words.h"
 
@@ -20,7 +21,7 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-static const char usage[] =
+static const char usage_head[] =
 	"Usage: memperf-run [OPTION...] [--] COMMAND [ARGUMENT...]\n"
 	"       memperf-run [OPTION...] -p PID [--duration SECONDS]\n"
 	"\n"
@@ -29,8 +30,8 @@ static const char usage[] =
 	"\n"
 	"  -o, --output FILE    save the profile here (default: NAME.PID.memperf); %p\n"
 	"                       is the process id, %h the host, and %q{VAR} a variable\n"
-	"  -q, --quiet          print no report\n"
-	"  --source SOURCE      the richest to use: auto (default), module, timer or none\n"
+	"  -q, --quiet          print no report\n";
+static const char usage_tail[] =
 	"  --fail-over PERCENT  exit with 3 if COMMAND succeeds but loses more than this\n"
 	"  -p, --pid PID        watch a running process; its calls cannot be counted\n"
 	"  --duration SECONDS   for this long (default: until it ends, or Ctrl-C)\n"
@@ -47,17 +48,32 @@ struct options {
 	double fail_over; /* a share */
 };
 
-static const char *const sources[] = { [SOURCE_NONE] = "none",
-				       [SOURCE_TIMER] = "timer",
-				       [SOURCE_MODULE] = "module",
-				       [SOURCE_AUTO] = "auto",
-				       NULL };
+static void print_usage(void)
+{
+	const char **choices = source_choices();
+
+	fputs(usage_head, stdout);
+	printf("  --source SOURCE      the richest to use: %s (default)", choices[0]);
+	for (size_t i = 1; choices[i]; i++)
+		printf("%s%s", choices[i + 1] ? ", " : " or ", choices[i]);
+	printf("\n%s", usage_tail);
+	free(choices);
+}
 
 static double or_exit(double parsed)
 {
 	if (parsed < 0)
 		exit(EXIT_OWN_FAILURE);
 	return parsed;
+}
+
+static const char *parse_source(const char *text)
+{
+	const char **choices = source_choices();
+
+	or_exit(parse_choice("source", text, choices));
+	free(choices);
+	return text;
 }
 
 static pid_t parse_pid(const char *text)
@@ -91,7 +107,7 @@ static struct options parse_options(int argc, char **argv)
 					       { "help", no_argument, NULL, 'h' },
 					       { "version", no_argument, NULL, 'v' },
 					       { 0 } };
-	struct options options = { .record.source = SOURCE_AUTO, .fail_over = INFINITY };
+	struct options options = { .record.source = "auto", .fail_over = INFINITY };
 	int option;
 
 	while ((option = next_option(argc, argv, "+:o:p:qh", known)) != -1) {
@@ -103,8 +119,7 @@ static struct options parse_options(int argc, char **argv)
 			options.quiet = true;
 			break;
 		case 's':
-			options.record.source =
-				(enum source)or_exit(parse_choice("source", optarg, sources));
+			options.record.source = parse_source(optarg);
 			break;
 		case 'f':
 			options.fail_over = or_exit(parse_percent("--fail-over", optarg));
@@ -117,7 +132,7 @@ static struct options parse_options(int argc, char **argv)
 				(int64_t)or_exit(parse_seconds("--duration", optarg, false));
 			break;
 		case 'h':
-			fputs(usage, stdout);
+			print_usage();
 			exit(EXIT_SUCCESS);
 		case 'v':
 			puts("memperf-run " MEMPERF_VERSION);

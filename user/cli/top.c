@@ -4,11 +4,12 @@
 #include <fcntl.h>
 #include <locale.h>
 #include <sys/stat.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "record/command/launch.h"
+#include "kernel/limits.h"
 #include "top/view.h"
 
 #define DEFAULT_DELAY_NS (2 * NSEC_PER_SEC)
@@ -239,7 +240,10 @@ static char *run(struct options *options)
 	char *error;
 
 	setlocale(LC_CTYPE, "");
-	prepare_recorder();
+	/* A failed write is an error to report. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	raise_descriptor_limit();
 	error = monitor_start(&view->monitor);
 	if (error)
 		return error;

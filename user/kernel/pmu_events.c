@@ -5,7 +5,6 @@
  */
 #include "kernel/pmu_events.h"
 
-#include <cpuid.h>
 #include <errno.h>
 #include <limits.h>
 #include <linux/perf_event.h>
@@ -16,6 +15,9 @@
 
 #include <perfmon/pfmlib_perf_event.h>
 
+#include "x86/cpu.h"
+#include "x86/pebs.h"
+
 /* Cycles: above an L2 hit on every core, so that samples go to the loads that hurt. */
 #define MIN_LOAD_LATENCY 32
 
@@ -25,90 +27,6 @@
 #define EVENT_AND_UMASK 0xffff
 
 const char *const pmu_names[] = { "ibs_op", "cpu", "cpu_core", "cpu_atom", NULL };
-
-struct pebs_event {
-	enum memperf_role role;
-	__u32 config;	  /* for a CPU that libpfm4 does not know; 0 where it knows them all */
-	const char *name; /* libpfm4's; NULL where 4.13 lacks the event or gets it wrong */
-};
-
-/*
- * No list needs more counters than its cores have, since events that take turns
- * miss short phases. Haswell's do take turns under SMT, which halves its counters.
- */
-static const struct pebs_event haswell[] = {
-	{ MEMPERF_ROLE_LOADS, 0, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32" },
-	{ MEMPERF_ROLE_STORES, 0, "MEM_UOPS_RETIRED:ALL_STORES" },
-	{ MEMPERF_ROLE_HITM, 0, "MEM_LOAD_UOPS_L3_HIT_RETIRED:XSNP_HITM" },
-	{ MEMPERF_ROLE_LOAD_TLB_MISS, 0, "MEM_UOPS_RETIRED:STLB_MISS_LOADS" },
-	{},
-};
-
-static const struct pebs_event skylake[] = {
-	{ MEMPERF_ROLE_LOADS, 0, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32" },
-	{ MEMPERF_ROLE_STORES, 0, "MEM_INST_RETIRED:ALL_STORES" },
-	{ MEMPERF_ROLE_HITM, 0, "MEM_LOAD_L3_HIT_RETIRED:XSNP_HITM" },
-	{ MEMPERF_ROLE_LOAD_TLB_MISS, 0, "MEM_INST_RETIRED:STLB_MISS_LOADS" },
-	{},
-};
-
-/* Load latency has counters of its own from here on, which leaves room for a fifth event. */
-static const struct pebs_event icelake[] = {
-	{ MEMPERF_ROLE_LOADS, 0, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32" },
-	{ MEMPERF_ROLE_STORES, 0, "MEM_INST_RETIRED:ALL_STORES" },
-	{ MEMPERF_ROLE_HITM, 0, "MEM_LOAD_L3_HIT_RETIRED:XSNP_HITM" },
-	{ MEMPERF_ROLE_LOAD_TLB_MISS, 0, "MEM_INST_RETIRED:STLB_MISS_LOADS" },
-	{ MEMPERF_ROLE_STORE_TLB_MISS, 0, "MEM_INST_RETIRED:STLB_MISS_STORES" },
-	{},
-};
-
-/*
- * Sapphire and Emerald Rapids, and Alder and Raptor Lake, refuse load latency
- * outside a group, so L3 misses have their own event. That leaves no counter for
- * the TLB misses of stores. libpfm4 encodes STORE_SAMPLE as 0x03cd.
- */
-static const struct pebs_event golden_cove[] = {
-	{ MEMPERF_ROLE_LOADS, 0x01cd, "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=32" },
-	{ MEMPERF_ROLE_STORES, 0x02cd, NULL },
-	{ MEMPERF_ROLE_HITM, 0x04d2, "MEM_LOAD_L3_HIT_RETIRED:XSNP_FWD" },
-	{ MEMPERF_ROLE_LOAD_TLB_MISS, 0x11d0, "MEM_INST_RETIRED:STLB_MISS_LOADS" },
-	{ MEMPERF_ROLE_L3_MISS, 0x20d1, "MEM_LOAD_RETIRED:L3_MISS" },
-	{},
-};
-
-static const struct pebs_event lion_cove[] = {
-	{ MEMPERF_ROLE_LOADS, 0x01cd, NULL },
-	{ MEMPERF_ROLE_STORES, 0x02cd, NULL },
-	{},
-};
-
-static const struct pebs_event gracemont[] = {
-	{ MEMPERF_ROLE_LOADS, 0x05d0, NULL },
-	{ MEMPERF_ROLE_STORES, 0x06d0, NULL },
-	{},
-};
-
-static const struct {
-	const char *pmu;
-	const char *name; /* caps/pmu_name */
-	const struct pebs_event *events;
-} cores[] = {
-	{ "cpu", "haswell", haswell },
-	{ "cpu", "broadwell", haswell },
-	{ "cpu", "skylake", skylake },
-	{ "cpu", "icelake", icelake },
-	{ "cpu", "sapphire_rapids", golden_cove },
-	{ "cpu", "granite_rapids", golden_cove },
-	{ "cpu", "gracemont", gracemont },
-	{ "cpu", "crestmont", gracemont },
-	{ "cpu_core", "alderlake_hybrid", golden_cove },
-	{ "cpu_atom", "alderlake_hybrid", gracemont },
-	{ "cpu_core", "meteorlake_hybrid", golden_cove },
-	{ "cpu_atom", "meteorlake_hybrid", gracemont },
-	{ "cpu_core", "lunarlake_hybrid", lion_cove },
-	{ "cpu_atom", "lunarlake_hybrid", gracemont },
-	{},
-};
 
 struct word {
 	char text[64];
@@ -224,13 +142,13 @@ void pmu_choose_events(const char *devices, struct module_session *session)
 		add_event(session, MEMPERF_ROLE_IBS_OP, ibs_type, MEMPERF_IBS_COUNT_OPS);
 		return;
 	}
-	for (int i = 0; cores[i].pmu; i++) {
-		const char *pmu = cores[i].pmu;
+	for (int i = 0; pebs_cores[i].pmu; i++) {
+		const char *pmu = pebs_cores[i].pmu;
 		struct word name = read_word(devices, pmu, "caps/pmu_name");
 
-		if (!strcmp(name.text, cores[i].name) && !lists_no_cpus(devices, pmu) &&
+		if (!strcmp(name.text, pebs_cores[i].name) && !lists_no_cpus(devices, pmu) &&
 		    read_number(devices, pmu, "caps/max_precise") >= PRECISE_LEVEL)
-			add_pebs(session, pmu_type(devices, pmu), cores[i].events);
+			add_pebs(session, pmu_type(devices, pmu), pebs_cores[i].events);
 	}
 }
 
@@ -255,23 +173,6 @@ const char *pmu_backend(const struct module_session *session)
 	return "faults";
 }
 
-/* The models are those of perf_ibs_cache_hit_st_valid() in the kernel: all of Zen 3. */
-bool pmu_ibs_reports_hitm(__u32 signature)
-{
-	unsigned int family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
-	unsigned int model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
-
-	return family != 0x19 || (model >= 0x10 && model < 0x20) || model >= 0x60;
-}
-
-static __u32 cpu_signature(void)
-{
-	unsigned int signature, ebx, ecx, edx;
-
-	__cpuid(1, signature, ebx, ecx, edx);
-	return signature;
-}
-
 /* Events of stores add to the misses too, but would pass a small part off as the whole. */
 static bool event_measures(const struct memperf_event *event, enum memperf_class class)
 {
@@ -279,7 +180,7 @@ static bool event_measures(const struct memperf_event *event, enum memperf_class
 		return true;
 	switch (event->role) {
 	case MEMPERF_ROLE_IBS_OP:
-		return class != MEMPERF_CLASS_HITM || pmu_ibs_reports_hitm(cpu_signature());
+		return class != MEMPERF_CLASS_HITM || ibs_reports_hitm(cpu_signature());
 	case MEMPERF_ROLE_LOADS:
 		return class != MEMPERF_CLASS_STORE;
 	case MEMPERF_ROLE_STORES:

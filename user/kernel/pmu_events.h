@@ -48,9 +48,6 @@ const char *pmu_backend(const struct module_session *session);
  */
 bool pmu_measures(const struct module_session *session, enum memperf_class class);
 
-/* For the AMD CPU whose CPUID leaf 1 has @signature in EAX. */
-bool pmu_ibs_reports_hitm(__u32 signature);
-
 /* One sentence on why a started session has page faults only; NULL if it has more. */
 const char *pmu_explain(const struct module_session *session);
 

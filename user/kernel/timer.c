@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The timer source: samples of where threads run, through perf_event_open(). */
-#include <asm/perf_regs.h>
+/* Samples of where threads run, through perf_event_open(). */
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
@@ -11,8 +10,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/compiler.h"
+#include "base/sizes.h"
+#include "base/table.h"
 #include "kernel/survive.h"
 #include "kernel/timer.h"
+#include "x86/registers.h"
 
 #define STACK_BYTES 4096
 /* Sixty samples, and half of what an ordinary user may lock for each CPU. */
@@ -22,8 +25,8 @@
 struct record {
 	struct perf_event_header header;
 	uint32_t pid, tid;
-	uint64_t abi;						   /* 0: nothing below is present */
-	uint64_t ax, bx, cx, dx, si, di, bp, sp, ip, r8_to_r15[8]; /* in the order of their bits */
+	uint64_t abi; /* 0: nothing below is present */
+	struct perf_registers user;
 	uint64_t stack_size;
 	uint8_t stack[STACK_BYTES];
 	uint64_t stack_used;
@@ -51,7 +54,7 @@ static int open_event(pid_t pid, int cpu, bool kernel, bool at_exec)
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = TIMER_PERIOD_NS,
 		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-		.sample_regs_user = ((2 << PERF_REG_X86_IP) - 1) | 0xff << PERF_REG_X86_R8,
+		.sample_regs_user = PERF_REGISTERS_MASK,
 		.sample_stack_user = STACK_BYTES,
 		.disabled = at_exec,
 		.enable_on_exec = at_exec,
@@ -71,7 +74,7 @@ static bool try_opening(void)
 	return true;
 }
 
-int timer_probe(bool *sees_kernel)
+static int timer_probe(bool *sees_kernel)
 {
 	int fd;
 
@@ -158,23 +161,9 @@ static int add_thread(struct timer *timer, pid_t tid)
 	return 0;
 }
 
-int timer_attach(const struct tasks *tasks, struct timer **timer)
+int timer_add_thread(pid_t tid, struct timer **timer)
 {
-	int err = -ESRCH;
-
-	for_each_process(process, tasks) {
-		for_each_task(task, process) {
-			err = *timer ? add_thread(*timer, task->tid) :
-				       open_timer(task->tid, false, timer);
-			/* A thread may have ended, and a child may be another user's. */
-			if (!err || err == -ESRCH || (err == -EACCES && process->next))
-				continue;
-			timer_close(*timer);
-			*timer = NULL;
-			return err;
-		}
-	}
-	return *timer ? 0 : err;
+	return *timer ? add_thread(*timer, tid) : open_timer(tid, false, timer);
 }
 
 const char *timer_explain(int err)
@@ -214,6 +203,7 @@ static void copy_out(const struct timer *timer, const struct ring *ring, uint64_
 
 static struct timer_sample parse(const struct record *record, int cpu)
 {
+	const struct perf_registers *user = &record->user;
 	bool in_kernel =
 		(record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
 	struct timer_sample sample = {
@@ -221,14 +211,11 @@ static struct timer_sample parse(const struct record *record, int cpu)
 		.tid = (pid_t)record->tid,
 		.cpu = cpu,
 		.in_kernel = in_kernel,
-		/* SYSCALL leaves its return address in %rcx. */
-		.in_syscall = in_kernel && record->cx == record->ip,
-		.stack = { record->ip, record->sp, record->bp, record->stack, record->stack_used },
-		.registers = { record->ax, record->cx, record->dx, record->bx, record->sp,
-			       record->bp, record->si, record->di },
+		.in_syscall = in_kernel && entered_by_syscall(user),
+		.stack = { user->ip, user->sp, user->bp, record->stack, record->stack_used },
 	};
 
-	memcpy(&sample.registers[8], record->r8_to_r15, sizeof(record->r8_to_r15));
+	registers_from_perf(sample.registers, user);
 	return sample;
 }
 

@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The timer source: samples of where threads run, through perf_event_open(). */
+/* Samples of where threads run, through perf_event_open(). */
 #ifndef KERNEL_TIMER_H
 #define KERNEL_TIMER_H
 
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "record/symbols/unwind.h"
-#include "record/task/tasks.h"
 #include "x86/decode.h"
+#include "x86/stack_copy.h"
 
 /* A sample costs up to 20 us in a virtual machine. Prime, so as not to beat with the tick. */
 #define TIMER_PERIOD_NS 1003001
@@ -26,9 +25,8 @@ struct timer;
 
 /* Samples @pid and all that it starts, from its next exec. These return 0 or a negative errno. */
 int timer_open(pid_t pid, struct timer **timer);
-/* Likewise, from now on, for each thread of @tasks. */
-int timer_attach(const struct tasks *tasks, struct timer **timer);
-int timer_probe(bool *sees_kernel);
+/* Likewise for one more thread, from now on. Opens *@timer if that is NULL. */
+int timer_add_thread(pid_t tid, struct timer **timer);
 /* Why it failed with @err, and what to do about it. */
 const char *timer_explain(int err);
 

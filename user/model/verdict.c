@@ -67,7 +67,7 @@ static const char *gap_of(const struct estimate *estimate, const struct findings
 	if (cause == CAUSE_REFAULTS && findings->has_calls)
 		return refaults_gap(estimate);
 	if (cause >= CAUSE_SYSCALLS && run->timer_mode == TIMER_OFF)
-		return run->timer_missing ?: "there was no timer";
+		return source_missing(findings->profile, "timer") ?: "there was no timer";
 	if (cause >= CAUSE_FALSE_SHARING && findings->subject->heap_hidden > 0)
 		return "the program's memory may not be read: it is not dumpable or has changed its user, or kernel.yama.ptrace_scope or a sandbox forbids it";
 	return cause == CAUSE_FALSE_SHARING ? false_sharing_gap(estimate) : NULL;

@@ -74,6 +74,14 @@ void slice_add(struct slice_row *sum, const struct slice_row *slice)
 	sum->faults = saturating_add(sum->faults, slice->faults);
 }
 
+const char *source_missing(const struct profile *profile, const char *name)
+{
+	for_each_row(source, &profile->sources)
+		if (!strcmp(source->name, name))
+			return source->missing;
+	return NULL;
+}
+
 /* Code that allocates for its callers, and that nobody can be told to change. */
 bool is_runtime_library(const char *path)
 {

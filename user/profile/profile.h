@@ -36,13 +36,18 @@ struct run_row {
 	double poll_ns_squared; /* summed over the gaps between polls */
 	int64_t timer_mode;
 	int64_t timer_period_ns;
-	const char *timer_missing;  /* why, and how to get it */
 	const char *module_backend; /* NULL: the module was not used */
-	const char *module_missing; /* why it, or its hardware samples, could not be had */
 	int64_t module_samples;
 	int64_t module_dropped;
 	double agent_fast_calls; /* the agent's own work on a call, in units of call_ns */
 	double agent_slow_calls;
+};
+
+struct source_row {
+	const char *name;
+	int64_t started;
+	const char *missing;	/* why it, or a part of it, could not be had, and how to get it */
+	const char *unmeasured; /* what that left out; NULL if nothing but the causes show it */
 };
 
 /* Latencies are measured over 16 KiB, and then each four times the last. */
@@ -340,6 +345,7 @@ static inline int64_t line_mask(uint64_t address, unsigned int width)
 struct profile {
 	TABLE_OF(struct run_row) run;		      /* one row */
 	TABLE_OF(struct calibration_row) calibration; /* one row */
+	TABLE_OF(struct source_row) sources;
 	TABLE_OF(struct argument_row) arguments;
 	TABLE_OF(struct process_row) processes;
 	TABLE_OF(struct thread_row) threads;
@@ -364,6 +370,9 @@ void slice_add(struct slice_row *sum, const struct slice_row *slice);
 
 const char *profile_string(struct profile *profile, const char *text, size_t max_length);
 void profile_free(struct profile *profile);
+
+/* Why the source of that name, or a part of it, is missing; NULL if that is not recorded. */
+const char *source_missing(const struct profile *profile, const char *name);
 
 bool is_runtime_library(const char *path);
 

@@ -130,7 +130,8 @@ static char *read_table(sqlite3 *db, struct profile *profile, const struct schem
 	sqlite3_str_appendall(sql, "SELECT id");
 	for (const struct column *column = schema->columns; column->name; column++)
 		sqlite3_str_appendf(sql, ", %s", column->since > version ? "NULL" : column->name);
-	sqlite3_str_appendf(sql, " FROM %s ORDER BY id", schema->name);
+	sqlite3_str_appendf(sql, " FROM (%s) ORDER BY id",
+			    schema->since > version ? schema->formerly : schema->name);
 	err = sqlite3_prepare_v2(db, sqlite3_str_value(sql), -1, &select, NULL);
 	sqlite3_free(sqlite3_str_finish(sql));
 
@@ -171,7 +172,7 @@ static char *read_database(const char *path, uint32_t version, struct profile *p
 	    sqlite3_exec(db, "PRAGMA trusted_schema = OFF; BEGIN", NULL, NULL, NULL))
 		error = xstrdup(sqlite3_errmsg(db));
 	for (const struct schema *schema = schemas; !error && schema->name; schema++)
-		if (schema->since <= version)
+		if (schema->since <= version || schema->formerly)
 			error = read_table(db, profile, schema, version);
 	sqlite3_close(db);
 	free(file);

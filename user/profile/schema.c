@@ -23,9 +23,7 @@ static const struct column run[] = {
 	{ FIELD(poll_ns_squared) },
 	{ FIELD(timer_mode), .limit = NR_TIMER_MODES },
 	{ FIELD(timer_period_ns) },
-	{ FIELD(timer_missing), .optional = true },
 	{ FIELD(module_backend), .optional = true },
-	{ FIELD(module_missing), .optional = true },
 	{ FIELD(module_samples) },
 	{ FIELD(module_dropped) },
 	{ FIELD(agent_fast_calls) },
@@ -70,6 +68,27 @@ static const struct column calibration[] = {
 	{ 0 },
 };
 #undef ROW
+
+#define ROW struct source_row
+static const struct column sources[] = {
+	{ FIELD(name) },
+	{ FIELD(started), .limit = 2 },
+	{ FIELD(missing), .optional = true },
+	{ FIELD(unmeasured), .optional = true },
+	{ 0 },
+};
+#undef ROW
+
+/* Until format 3, the sources were columns of the run. */
+static const char sources_in_run[] =
+	"SELECT 0 AS id, 'agent' AS name, NOT attached AS started,"
+	"  NULL AS missing, NULL AS unmeasured FROM run "
+	"UNION ALL SELECT 1, 'procfs', 1, NULL, NULL FROM run "
+	"UNION ALL SELECT 2, 'timer', timer_mode != 0, timer_missing, NULL FROM run "
+	"UNION ALL SELECT 3, 'module', module_backend NOT NULL, module_missing,"
+	"  CASE WHEN module_missing IS NULL THEN NULL"
+	"    WHEN module_backend IS NULL THEN 'misses and faults by object'"
+	"    ELSE 'misses by object' END FROM run";
 
 #define ROW struct argument_row
 static const struct column arguments[] = {
@@ -310,6 +329,7 @@ static const struct column accesses[] = {
 const struct schema schemas[] = {
 	{ SCHEMA(run) },
 	{ SCHEMA(calibration) },
+	{ SCHEMA(sources), .since = 3, .formerly = sources_in_run },
 	{ SCHEMA(arguments) },
 	{ SCHEMA(processes) },
 	{ SCHEMA(threads) },

@@ -6,7 +6,7 @@
 #include "profile/profile.h"
 
 #define PROFILE_APPLICATION_ID 0x6d707266 /* "mprf" */
-#define PROFILE_VERSION 2
+#define PROFILE_VERSION 3
 
 enum column_type {
 	COLUMN_INTEGER,
@@ -31,7 +31,8 @@ struct schema {
 	size_t offset;
 	size_t row_size;
 	const struct column *columns; /* ends with one that has no name */
-	uint32_t since;		      /* in files of an earlier version it reads as empty */
+	uint32_t since;		      /* in files of an earlier version it reads as empty, */
+	const char *formerly;	      /* or as the rows of this query */
 };
 
 /* Ends with one that has no name. */

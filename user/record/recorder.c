@@ -12,14 +12,12 @@
 #include "profile/file.h"
 #include "record/command/attach.h"
 #include "record/command/launch.h"
-#include "record/command/listener.h"
 #include "record/command/output_name.h"
-#include "record/heap/census.h"
 #include "record/recorder.h"
-#include "record/source/module.h"
-#include "record/source/timer.h"
+#include "record/sources.h"
 #include "record/symbols/symbols.h"
 #include "record/task/follow.h"
+#include "record/task/job.h"
 #include "record/task/poll.h"
 #include "record/task/procfs.h"
 #include "record/task/timeline.h"
@@ -33,179 +31,129 @@
 /* After a longer gap, as when both were stopped, one look says little about it. */
 #define MAX_POLL_WEIGHT_NS (100 * NSEC_PER_MSEC)
 
-#define SCAN_NS (4 * NSEC_PER_MSEC)
 #define HARVEST_NS (20 * NSEC_PER_MSEC)
-#define DRAIN_NS (100 * NSEC_PER_MSEC)
 #define SAVE_NS NSEC_PER_SEC
-/* With many threads a job's period grows, to keep it to this part of one CPU. */
-#define JOB_CPU_DIVISOR 40
-
-struct job {
-	int64_t due_ns;
-	int64_t cpu_at_start_ns;
-};
 
 struct recorder {
+	struct recording recording; /* first, for flush_sources() */
 	struct profile *profile;
 	struct record_result result;
 	struct profile_writer *writer;
-	struct listener listener;
-	struct launch launch; /* if attached, only its pid and the descriptor that tells the end */
+	struct launch launch; /* if attached, only the descriptor that tells the end */
 	bool attached;
-	struct timer *timer;
-	struct tasks tasks;
-	struct stacks stacks;
-	struct timeline_counters counters;
+	struct sources sources;
 	int64_t start_ns;
 	int64_t interval_ns, interval_end_ns;
-	struct job poll, scan, harvest, census, drain, save;
+	struct job poll, harvest, save;
 };
 
-static bool job_begin(const struct recorder *recorder, struct job *job)
+static void flush_sources(struct recording *recording)
 {
-	if (recorder->tasks.now_ns < job->due_ns)
-		return false;
-	job->cpu_at_start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	return true;
-}
-
-static void job_end(const struct recorder *recorder, struct job *job, int64_t period_ns)
-{
-	int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - job->cpu_at_start_ns;
-
-	if (period_ns < cost_ns * JOB_CPU_DIVISOR)
-		period_ns = cost_ns * JOB_CPU_DIVISOR;
-	/* Jittered, so as not to beat with the program's own rhythm. */
-	job->due_ns = recorder->tasks.now_ns + (int64_t)((0.5 + drand48()) * (double)period_ns);
+	sources_call(&((struct recorder *)recording)->sources, flush);
 }
 
 static void save(struct recorder *recorder)
 {
-	recorder->profile->run.rows->wall_ns = recorder->tasks.now_ns;
+	recorder->profile->run.rows->wall_ns = recorder->recording.tasks.now_ns;
 	if (!recorder->writer)
 		return;
 	free(recorder->result.save_error);
 	recorder->result.save_error = profile_writer_save(recorder->writer, recorder->profile);
 }
 
-static void take_segments(struct recorder *recorder)
-{
-	struct segment *segment;
-	pid_t pid;
-
-	while ((segment = listener_receive(&recorder->listener, &pid)))
-		follow_segment(&recorder->stacks, pid, segment);
-}
-
-static void take_samples(struct recorder *recorder)
-{
-	if (recorder->timer)
-		places_collect(&recorder->stacks, recorder->timer);
-	for_each_process(process, &recorder->tasks)
-		if (process->segment)
-			stacks_collect(&recorder->stacks, process);
-}
-
 /* Waking up is most of the recorder's cost, and the timer does most of the polls' work. */
 static int64_t poll_period_ns(const struct recorder *recorder, int64_t now_ns)
 {
+	bool has_timer = recorder->profile->run.rows->timer_mode != TIMER_OFF;
+
 	if (now_ns >= LATE_FROM_NS)
 		return LATE_POLL_NS;
-	return (now_ns < EARLY_UNTIL_NS ? EARLY_POLL_NS : POLL_NS) * (recorder->timer ? 2 : 1);
+	return (now_ns < EARLY_UNTIL_NS ? EARLY_POLL_NS : POLL_NS) * (has_timer ? 2 : 1);
 }
 
 static void poll_now(struct recorder *recorder, int64_t now_ns)
 {
-	int64_t elapsed_ns = now_ns - recorder->tasks.now_ns;
+	int64_t elapsed_ns = now_ns - recorder->recording.tasks.now_ns;
 
-	recorder->tasks.now_ns = now_ns;
-	follow_threads(&recorder->stacks);
-	job_begin(recorder, &recorder->poll);
-	poll_threads(&recorder->tasks,
+	recorder->recording.tasks.now_ns = now_ns;
+	follow_threads(&recorder->recording);
+	job_begin(&recorder->poll, now_ns);
+	poll_threads(&recorder->recording.tasks,
 		     elapsed_ns < MAX_POLL_WEIGHT_NS ? elapsed_ns : MAX_POLL_WEIGHT_NS,
-		     stacks_period_ns(&recorder->stacks));
-	job_end(recorder, &recorder->poll, poll_period_ns(recorder, now_ns));
+		     stacks_period_ns(&recorder->recording));
+	job_end(&recorder->poll, poll_period_ns(recorder, now_ns));
 }
 
 static void close_interval(struct recorder *recorder)
 {
-	timeline_close_interval(&recorder->tasks, &recorder->interval_ns);
-	timeline_counters_read(&recorder->counters, recorder->profile);
+	timeline_close_interval(&recorder->recording.tasks, &recorder->interval_ns);
+	sources_call(&recorder->sources, end_interval);
 }
 
 static void run_jobs(struct recorder *recorder)
 {
-	take_samples(recorder);
-	if (job_begin(recorder, &recorder->scan)) {
-		follow_scan(&recorder->stacks, false);
-		job_end(recorder, &recorder->scan, SCAN_NS);
-	} else {
-		follow_scan(&recorder->stacks, true);
-	}
-	if (job_begin(recorder, &recorder->harvest)) {
-		follow_harvest(&recorder->stacks);
-		stacks_find_allocators(&recorder->stacks);
-		job_end(recorder, &recorder->harvest, HARVEST_NS);
-		if (recorder->tasks.now_ns >= recorder->interval_end_ns) {
+	struct recording *recording = &recorder->recording;
+	int64_t now_ns = recording->tasks.now_ns;
+
+	sources_call(&recorder->sources, poll);
+	if (job_begin(&recorder->harvest, now_ns)) {
+		follow_harvest(recording);
+		stacks_find_allocators(recording);
+		job_end(&recorder->harvest, HARVEST_NS);
+		if (now_ns >= recorder->interval_end_ns) {
 			close_interval(recorder);
 			recorder->interval_end_ns += recorder->interval_ns;
 		}
 	}
-	if (job_begin(recorder, &recorder->census)) {
-		census_update(&recorder->tasks);
-		job_end(recorder, &recorder->census, HARVEST_NS);
-	}
-	if (job_begin(recorder, &recorder->drain)) {
-		/* Rows from an image whose segment is still in the socket would have no process. */
-		if (!recorder->attached)
-			take_segments(recorder);
-		module_source_collect(recorder->tasks.module, &recorder->stacks);
-		job_end(recorder, &recorder->drain, DRAIN_NS);
-	}
-	if (job_begin(recorder, &recorder->save)) {
+	if (job_begin(&recorder->save, now_ns)) {
 		save(recorder);
-		job_end(recorder, &recorder->save, SAVE_NS);
+		job_end(&recorder->save, SAVE_NS);
 	}
 }
 
 /* Polls happen on the clock alone: one prompted by the program would see a biased moment. */
 static void watch(struct recorder *recorder)
 {
-	struct pollfd fds[] = { { recorder->launch.signals, POLLIN, 0 },
-				{ recorder->listener.fd, POLLIN, 0 } };
+	size_t nr = recorder->sources.nr;
+	struct pollfd *fds = xcalloc(nr + 1, sizeof(*fds));
 
+	for (size_t i = 0; i < nr; i++)
+		fds[i] = (struct pollfd){ recorder->sources.rows[i].fd, POLLIN, 0 };
+	fds[nr] = (struct pollfd){ recorder->launch.signals, POLLIN, 0 };
 	for (;;) {
 		int64_t wait_ns = recorder->start_ns + recorder->poll.due_ns - monotonic_ns();
 		int64_t now_ns;
 
 		if (wait_ns < 0)
 			wait_ns = 0;
-		ppoll(fds, ARRAY_SIZE(fds),
+		ppoll(fds, nr + 1,
 		      &(struct timespec){ wait_ns / NSEC_PER_SEC, wait_ns % NSEC_PER_SEC }, NULL);
 		now_ns = monotonic_ns() - recorder->start_ns;
-		if (fds[0].revents && (recorder->attached || launch_has_ended(&recorder->launch))) {
-			recorder->tasks.now_ns = now_ns;
-			return;
+		if (fds[nr].revents &&
+		    (recorder->attached || launch_has_ended(&recorder->launch))) {
+			recorder->recording.tasks.now_ns = now_ns;
+			break;
 		}
-		if (fds[1].revents || recorder->listener.pending.nr)
-			take_segments(recorder);
+		for_each_row(source, &recorder->sources)
+			if (fds[source - recorder->sources.rows].revents)
+				source->ops->receive(source);
 		if (now_ns >= recorder->poll.due_ns) {
 			poll_now(recorder, now_ns);
 			run_jobs(recorder);
 		}
 	}
+	free(fds);
 }
 
 static void finish(struct recorder *recorder)
 {
-	if (!recorder->attached)
-		take_segments(recorder);
-	take_samples(recorder);
-	follow_scan(&recorder->stacks, false);
-	for_each_process(process, &recorder->tasks)
+	sources_call(&recorder->sources, receive);
+	sources_call(&recorder->sources, flush);
+	follow_scan(&recorder->recording, false);
+	for_each_process(process, &recorder->recording.tasks)
 		recorder->result.nr_running +=
 			!recorder->attached && process->pid != recorder->launch.pid;
-	follow_end_all(&recorder->stacks);
+	follow_end_all(&recorder->recording);
 	close_interval(recorder);
 	recorder->profile->run.rows->wait_status =
 		recorder->attached ? 0 : launch_reap(&recorder->launch);
@@ -246,7 +194,7 @@ static char *open_output(struct recorder *recorder, const struct record_options 
 
 	if (options->output && !strcmp(options->output, "/dev/null"))
 		return NULL;
-	error = output_name(options->output, recorder->profile, recorder->launch.pid,
+	error = output_name(options->output, recorder->profile, recorder->recording.pid,
 			    &recorder->result.path);
 	if (error)
 		return error;
@@ -256,40 +204,9 @@ static char *open_output(struct recorder *recorder, const struct record_options 
 	return message;
 }
 
-static char *start_timer(struct recorder *recorder, enum source source)
-{
-	struct run_row *run = recorder->profile->run.rows;
-	int err;
-
-	if (source == SOURCE_NONE) {
-		run->timer_missing = "the timer was turned off by '--source none'";
-		return NULL;
-	}
-	err = recorder->attached ? timer_attach(&recorder->tasks, &recorder->timer) :
-				   timer_open(recorder->launch.pid, &recorder->timer);
-	if (err) {
-		run->timer_missing = timer_explain(err);
-		return source == SOURCE_TIMER ? concat("no timer: ", run->timer_missing, NULL) :
-						NULL;
-	}
-	run->timer_mode = timer_sees_kernel(recorder->timer) ? TIMER_KERNEL : TIMER_USER;
-	run->timer_period_ns = TIMER_PERIOD_NS;
-	return NULL;
-}
-
-static char *start_module(struct recorder *recorder, enum source source)
-{
-	if (source < SOURCE_MODULE)
-		return NULL;
-	recorder->tasks.module = module_source_start(recorder->profile, recorder->launch.pid);
-	if (recorder->tasks.module || source == SOURCE_AUTO)
-		return NULL;
-	return concat("no module: ", recorder->profile->run.rows->module_missing, NULL);
-}
-
 static char *start_command(struct recorder *recorder, const char *name)
 {
-	process_add(&recorder->tasks, recorder->launch.pid, 0, false);
+	process_add(&recorder->recording.tasks, recorder->launch.pid, 0, false);
 	recorder->start_ns = monotonic_ns();
 	recorder->result.exec_errno = -launch_exec(&recorder->launch);
 	if (recorder->result.exec_errno)
@@ -299,33 +216,19 @@ static char *start_command(struct recorder *recorder, const char *name)
 
 static char *prepare_child(struct recorder *recorder, char **argv)
 {
-	char *agent = agent_path(), *error = NULL;
-	int err = listener_open(&recorder->listener);
+	struct recording *recording = &recorder->recording;
+	int err =
+		launch_prepare(&recorder->launch, argv, recording->agent_path, recording->session);
 
-	if (!agent)
-		error = xstrdup(
-			"libmemperf-agent.so is neither beside memperf-run nor in ../lib/memperf");
-	else if (strpbrk(agent, ": "))
-		error = xasprintf("cannot preload %s: its path has a space or a colon", agent);
-	else if (err)
-		error = xasprintf("cannot open a socket for the agent: %s", strerror(-err));
-	else if ((err = launch_prepare(&recorder->launch, argv, agent,
-				       &recorder->listener.session)))
-		error = xasprintf("cannot start a process: %s", strerror(-err));
-	free(agent);
-	return error;
+	recording->pid = recorder->launch.pid;
+	return err ? xasprintf("cannot start a process: %s", strerror(-err)) : NULL;
 }
 
 static char *start_sources(struct recorder *recorder, const struct record_options *options)
 {
-	char *error = open_output(recorder, options);
-
-	error = error ?: start_timer(recorder, options->source);
-	error = error ?: start_module(recorder, options->source);
-	/* Without the timer, perf_event_open() is unwanted, denied or deadly. */
-	if (!error && recorder->timer)
-		timeline_counters_open(&recorder->counters, &recorder->tasks, recorder->launch.pid);
-	return error;
+	return open_output(recorder, options) ?:
+		       sources_start_optional(&recorder->sources, &recorder->recording,
+					      options->source);
 }
 
 static char *run(struct recorder *recorder, const struct record_options *options)
@@ -334,7 +237,7 @@ static char *run(struct recorder *recorder, const struct record_options *options
 
 	error = error ?: start_command(recorder, options->argv[0]);
 	if (error) {
-		follow_end_all(&recorder->stacks);
+		follow_end_all(&recorder->recording);
 		launch_reap(&recorder->launch);
 		return error;
 	}
@@ -348,18 +251,18 @@ static char *attach(struct recorder *recorder, const struct record_options *opti
 	int err = attach_describe(options->pid, recorder->profile);
 	char *error;
 
-	recorder->launch.pid = options->pid;
+	recorder->recording.pid = options->pid;
 	recorder->launch.signals = err ?: attach_watch(options->pid, options->duration_ns);
 	if (recorder->launch.signals < 0)
 		return xasprintf("cannot watch process %d: %s", options->pid,
 				 strerror(-recorder->launch.signals));
-	attach_tasks(&recorder->tasks, options->pid);
+	attach_tasks(&recorder->recording.tasks, options->pid);
 	error = start_sources(recorder, options);
 	if (error) {
-		follow_end_all(&recorder->stacks);
+		follow_end_all(&recorder->recording);
 		return error;
 	}
-	follow_scan(&recorder->stacks, false);
+	follow_scan(&recorder->recording, false);
 	recorder->start_ns = monotonic_ns();
 	watch(recorder);
 	finish(recorder);
@@ -371,28 +274,25 @@ struct record_result record(const struct record_options *options, struct profile
 	struct recorder recorder = {
 		.profile = profile,
 		.attached = !options->argv,
-		.listener.fd = -1,
-		.tasks.profile = profile,
-		.stacks.tasks = &recorder.tasks,
+		.recording = { profile, .tasks.profile = profile, .flush_sources = flush_sources },
 		.interval_ns = FIRST_INTERVAL_NS,
 		.interval_end_ns = FIRST_INTERVAL_NS,
 	};
+	char *error;
 
 	srand48(monotonic_ns());
 	describe_run(profile, options);
-	if (recorder.attached)
-		recorder.result.error = attach(&recorder, options);
-	else
-		recorder.result.error =
-			prepare_child(&recorder, options->argv) ?: run(&recorder, options);
+	error = sources_start_required(&recorder.sources, &recorder.recording);
+	if (!error && recorder.attached)
+		error = attach(&recorder, options);
+	else if (!error)
+		error = prepare_child(&recorder, options->argv) ?: run(&recorder, options);
+	recorder.result.error = error;
 
 	if (recorder.writer)
 		profile_writer_close(recorder.writer);
-	timeline_counters_close(&recorder.counters);
-	timer_close(recorder.timer);
-	module_source_close(recorder.tasks.module);
-	listener_close(&recorder.listener);
-	stacks_free(&recorder.stacks);
-	free(recorder.tasks.rows.rows);
+	sources_stop(&recorder.sources);
+	stacks_free(&recorder.recording);
+	free(recorder.recording.tasks.rows.rows);
 	return recorder.result;
 }

@@ -6,20 +6,12 @@
 
 #include "profile/profile.h"
 
-/* The richest source to use. One that is named must start. */
-enum source {
-	SOURCE_NONE,
-	SOURCE_TIMER,
-	SOURCE_MODULE,
-	SOURCE_AUTO
-};
-
 struct record_options {
 	char **argv; /* NULL: watch @pid */
 	pid_t pid;
 	int64_t duration_ns; /* 0: until it ends, or a signal comes */
 	const char *output;  /* NULL: NAME.PID.memperf */
-	enum source source;
+	const char *source;  /* the richest to use, of source_choices(); one named must start */
 };
 
 /* The strings are the caller's to free. */

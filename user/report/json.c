@@ -299,19 +299,20 @@ static json_t *allocator(const struct findings *findings)
 
 static json_t *sources(const struct findings *findings)
 {
-	const char *names[MAX_SOURCES];
-	size_t nr = list_sources(findings, names);
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < nr; i++)
-		json_array_append_new(list, json_string(names[i]));
+	for_each_row(source, &findings->profile->sources)
+		if (is_source_used(findings, source))
+			json_array_append_new(list, text_value(source->name));
 	return list;
 }
 
-static json_t *module(const struct run_row *run)
+static json_t *module(const struct profile *profile)
 {
+	const struct run_row *run = profile->run.rows;
+
 	return json_pack("{so so so so}", "backend", text_value(run->module_backend), "missing",
-			 text_value(run->module_missing), "samples",
+			 text_value(source_missing(profile, "module")), "samples",
 			 integer_value(run->module_backend ? run->module_samples : NONE), "dropped",
 			 integer_value(run->module_backend ? run->module_dropped : NONE));
 }
@@ -344,7 +345,7 @@ json_t *findings_object(const struct findings *findings)
 		command_list(findings->profile), "wall_seconds",
 		seconds_if(true, findings->wall_ns), "complete", run->wait_status != NONE,
 		"allocator", allocator(findings), "thp_mode", text_value(run->thp_mode), "sources",
-		sources(findings), "module", module(run), "verdict",
+		sources(findings), "module", module(findings->profile), "verdict",
 		verdict_words[findings->verdict], "unknown_because", doubts[findings->doubt]);
 
 	set_range(report, "lost", findings->has_estimate, &findings->lost);

@@ -159,16 +159,28 @@ static void put_gap(const struct terminal *terminal, char *subject, const char *
 	free(subject);
 }
 
+static bool is_gap(const struct source_row *source)
+{
+	return source->unmeasured && source->missing;
+}
+
+static bool lacks_source(const struct profile *profile)
+{
+	for_each_row(source, &profile->sources)
+		if (is_gap(source))
+			return true;
+	return false;
+}
+
 static void put_gaps(const struct terminal *terminal, const struct findings *findings)
 {
 	const struct gap *end = findings->not_measured.rows + findings->not_measured.nr;
-	const struct run_row *run = findings->profile->run.rows;
 	bool partly_unseen = findings->has_calls && findings->unseen_share >= MIN_SHOWN_UNSEEN;
 	int64_t nr_unseen_threads = findings->subject ? findings->subject->nr_unseen_threads : 0;
 	char *ids = NULL;
 
 	if (!findings->not_measured.nr && !partly_unseen && !nr_unseen_threads &&
-	    !run->module_missing)
+	    !lacks_source(findings->profile))
 		return;
 	put(terminal, PLAIN, "\n");
 	put(terminal, BOLD, "Not measured\n");
@@ -185,11 +197,9 @@ static void put_gaps(const struct terminal *terminal, const struct findings *fin
 	if (nr_unseen_threads)
 		put_gap(terminal, xasprintf("%lld threads", (long long)nr_unseen_threads),
 			"too many were alive at once, or the agent could map no memory for them");
-	if (run->module_missing)
-		put_gap(terminal,
-			xstrdup(run->module_backend ? "misses by object" :
-						      "misses and faults by object"),
-			run->module_missing);
+	for_each_row(source, &findings->profile->sources)
+		if (is_gap(source))
+			put_gap(terminal, xstrdup(source->unmeasured), source->missing);
 }
 
 void report_text(const struct findings *findings, FILE *out)

@@ -94,8 +94,7 @@ static void put_setting(const struct terminal *terminal, const struct findings *
 {
 	const struct run_row *run = findings->profile->run.rows;
 	const struct process_row *subject = findings->subject;
-	const char *sources[MAX_SOURCES];
-	size_t nr_sources = list_sources(findings, sources);
+	const char *separator = "";
 
 	put(terminal, PLAIN, "\n");
 	if (findings->has_calls) {
@@ -111,8 +110,12 @@ static void put_setting(const struct terminal *terminal, const struct findings *
 	put(terminal, PLAIN, "%s resident; transparent huge pages: %s\n",
 	    bytes(findings->peak_resident_bytes).text, run->thp_mode ?: "none");
 	put(terminal, PLAIN, "Sources     ");
-	for (size_t i = 0; i < nr_sources; i++)
-		put(terminal, PLAIN, "%s%s", i ? ", " : "", sources[i]);
+	for_each_row(source, &findings->profile->sources) {
+		if (!is_source_used(findings, source))
+			continue;
+		put(terminal, PLAIN, "%s%s", separator, source->name);
+		separator = ", ";
+	}
 	if (run->module_backend)
 		put(terminal, PLAIN, " (%s: %s samples, %s dropped)", run->module_backend,
 		    count(run->module_samples).text, count(run->module_dropped).text);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The names that all formats share. */
+#include <string.h>
+
 #include "report/words.h"
 
 const struct cause_words cause_words[NR_CAUSES] = {
@@ -42,19 +44,11 @@ enum sharing main_sharing(const struct findings *findings)
 	return active->nr_lines ? SHARING_ACTIVE : SHARING_NONE;
 }
 
-size_t list_sources(const struct findings *findings, const char *names[static MAX_SOURCES])
+bool is_source_used(const struct findings *findings, const struct source_row *source)
 {
-	const struct run_row *run = findings->profile->run.rows;
-	size_t nr = 0;
-
-	if (findings->has_calls || findings->calls.nr)
-		names[nr++] = "agent";
-	names[nr++] = "procfs";
-	if (run->timer_mode != TIMER_OFF)
-		names[nr++] = "timer";
-	if (run->module_backend)
-		names[nr++] = "module";
-	return nr;
+	/* The agent is offered to every command, but not every command calls it. */
+	return source->started &&
+	       (strcmp(source->name, "agent") != 0 || findings->has_calls || findings->calls.nr);
 }
 
 char *thread_name(const struct profile *profile, const struct thread_row *thread)

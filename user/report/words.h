@@ -21,9 +21,8 @@ extern const char *const call_words[NR_CALL_KINDS];
 /* Of the allocator's false sharing, the kind that costs more. */
 enum sharing main_sharing(const struct findings *findings);
 
-#define MAX_SOURCES 4
-/* Returns how many. */
-size_t list_sources(const struct findings *findings, const char *names[static MAX_SOURCES]);
+/* Whether the report names it among those that it draws on. */
+bool is_source_used(const struct findings *findings, const struct source_row *source);
 
 /* Its id and its name, to be freed. */
 char *thread_name(const struct profile *profile, const struct thread_row *thread);

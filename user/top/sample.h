@@ -3,7 +3,8 @@
 #ifndef TOP_SAMPLE_H
 #define TOP_SAMPLE_H
 
-#include "record/task/procfs.h"
+#include "kernel/procfs.h"
+#include "profile/profile.h"
 
 /* In place of a thread's id: all of the process, ended threads included. */
 #define WHOLE_PROCESS 0

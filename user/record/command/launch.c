@@ -4,12 +4,12 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "kernel/limits.h"
 #include "profile/profile.h"
 #include "record/command/launch.h"
 
@@ -71,16 +71,12 @@ static _Noreturn void run_child(int channel, char **argv, const char *agent,
 
 void prepare_recorder(void)
 {
-	struct rlimit files;
-
 	/* A failed write is an error to report. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	/* libdw would fetch debug information from the network. */
 	unsetenv("DEBUGINFOD_URLS");
-	/* Each thread takes two descriptors. */
-	if (!getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	raise_descriptor_limit();
 }
 
 /* Everything here comes after the fork, so that the command inherits none of it. */

@@ -11,15 +11,15 @@
 /* The small code model keeps a file's globals this near its code. */
 #define GLOBAL_REACH_BYTES (1LL << 31)
 
-struct access_row access_of(struct stacks *stacks, struct process *process, int64_t thread,
+struct access_row access_of(struct recording *recording, struct process *process, int64_t thread,
 			    uint64_t ip, uint64_t address)
 {
-	const struct profile *profile = stacks->tasks->profile;
+	const struct profile *profile = recording->profile;
 	struct access_row row = {
 		.thread = thread,
-		.time_ns = stacks->tasks->now_ns,
+		.time_ns = recording->tasks.now_ns,
 		.cpu = NONE,
-		.code = ip ? stacks_code_frame(stacks, process, ip) : NONE,
+		.code = ip ? stacks_code_frame(recording, process, ip) : NONE,
 		.address = (int64_t)address,
 		.object = NONE,
 		.object_size = NONE,
@@ -46,22 +46,22 @@ struct access_row access_of(struct stacks *stacks, struct process *process, int6
 	return row;
 }
 
-void access_set_object(struct stacks *stacks, struct process *process, struct access_row *row,
+void access_set_object(struct recording *recording, struct process *process, struct access_row *row,
 		       uint64_t start, uint64_t size, unsigned int context)
 {
 	struct memperf_context known = process->segment->contexts[context % MEMPERF_NR_CONTEXTS];
 
 	row->object = (int64_t)(start & INT64_MAX);
 	row->object_size = (int64_t)(size & INT64_MAX) ?: known.size ?: NONE;
-	row->site = stacks_context_frame(stacks, process, context);
+	row->site = stacks_context_frame(recording, process, context);
 	row->owner = known.tid ?: (int64_t)NONE;
 	row->inherited = context & MEMPERF_CONTEXT_INHERITED;
 	row->file_address = NONE;
 }
 
-static void thin_out(struct stacks *stacks)
+static void thin_out(struct recording *recording)
 {
-	struct profile *profile = stacks->tasks->profile;
+	struct profile *profile = recording->profile;
 
 	profile->accesses.nr /= 2;
 	for (size_t i = 0; i < profile->accesses.nr; i++) {
@@ -69,7 +69,7 @@ static void thin_out(struct stacks *stacks)
 		profile->accesses.rows[i] = profile->accesses.rows[2 * i + (lrand48() & 1)];
 		profile->accesses.rows[i].ns *= 2;
 	}
-	stacks->nr_access_thinnings++;
+	recording->nr_access_thinnings++;
 }
 
 /* A pointer further into an object may be a cursor of its own. */
@@ -84,7 +84,7 @@ static bool is_in_step(const struct timer_sample *sample, const struct decoded_a
 	       access->address - offset - object->start < LINE_BYTES;
 }
 
-static void add_access(struct stacks *stacks, const struct task *task,
+static void add_access(struct recording *recording, const struct task *task,
 		       const struct timer_sample *sample, const struct decoded_access *access,
 		       struct access_row row)
 {
@@ -97,7 +97,7 @@ static void add_access(struct stacks *stacks, const struct task *task,
 	row.written_bytes = access->writes ? line_mask(access->address, access->width) : 0;
 	if (memperf_object_recall(&map, access->address, &object) ||
 	    memperf_object_lookup(&map, access->address, &object)) {
-		access_set_object(stacks, task->process, &row, object.start, object.size,
+		access_set_object(recording, task->process, &row, object.start, object.size,
 				  object.context);
 		if (!row.in_allocator && object.size <= MEMPERF_SMALL_MAX)
 			observe_placement(task->process, &object, access->source, sample->registers,
@@ -105,9 +105,9 @@ static void add_access(struct stacks *stacks, const struct task *task,
 		if (!row.in_allocator && access->width && object.size > 2 * LINE_BYTES)
 			row.in_step = is_in_step(sample, access, &object);
 	}
-	*add_row(&stacks->tasks->profile->accesses) = row;
-	if (stacks->tasks->profile->accesses.nr == MAX_ACCESSES)
-		thin_out(stacks);
+	*add_row(&recording->profile->accesses) = row;
+	if (recording->profile->accesses.nr == MAX_ACCESSES)
+		thin_out(recording);
 }
 
 /* The pointer may still be where it came from. It is the same one if it leads to the same value. */
@@ -124,10 +124,11 @@ static bool recover_address(pid_t pid, struct decoded_access *access)
 	return true;
 }
 
-void accesses_add(struct stacks *stacks, const struct task *task, const struct timer_sample *sample,
-		  const struct code_window *code, bool in_allocator, double ns)
+void accesses_add(struct recording *recording, const struct task *task,
+		  const struct timer_sample *sample, const struct code_window *code,
+		  bool in_allocator, double ns)
 {
-	long stride = 1L << stacks->nr_access_thinnings;
+	long stride = 1L << recording->nr_access_thinnings;
 	struct decoded_access access = { 0 };
 	enum decoding decoding;
 	struct access_row row;
@@ -144,11 +145,11 @@ void accesses_add(struct stacks *stacks, const struct task *task, const struct t
 		return;
 	if (decoding != DECODED_ACCESS || access.address >> MEMPERF_ADDRESS_BITS ||
 	    access.address < PAGE_BYTES) {
-		task_row(stacks->tasks, task)->unattributed_ns += ns;
+		task_row(&recording->tasks, task)->unattributed_ns += ns;
 		return;
 	}
-	row = access_of(stacks, task->process, task->row, access.ip, access.address);
+	row = access_of(recording, task->process, task->row, access.ip, access.address);
 	row.ns = ns;
 	row.in_allocator = in_allocator;
-	add_access(stacks, task, sample, &access, row);
+	add_access(recording, task, sample, &access, row);
 }

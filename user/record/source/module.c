@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module source: adds what memperf.ko has summed to the profile's regions and lines. */
+#include <unistd.h>
+
 #include "base/hot_table.h"
 #include "kernel/pmu_events.h"
 #include "record/heap/accesses.h"
 #include "record/heap/placement.h"
-#include "record/source/module.h"
+#include "record/source/source.h"
+#include "record/task/job.h"
 
+#define DRAIN_NS (100 * NSEC_PER_MSEC)
+/* What the report lists as not measured: with page faults alone, and with no module. */
+#define HARDWARE_MEASURES "misses by object"
+#define MODULE_MEASURES "misses and faults by object"
 /* These bound the profile's size. */
 #define MAX_REGIONS 8192
 #define MAX_LINES 4096
@@ -14,10 +21,11 @@
 /* Holds any frame's row. */
 #define FRAME_BITS 17
 
-struct module_source {
+struct module {
 	struct module_client client;
 	struct module_session session;
-	struct stacks *stacks;
+	struct recording *recording;
+	struct job drain;
 	struct hot_table regions, lines;
 	int nr_placements;			   /* in this drain */
 	TABLE_OF(struct memperf_image_row) images; /* those in this drain */
@@ -68,31 +76,10 @@ static void sort_lines(void *rows, size_t nr, size_t row_size)
 	qsort(rows, nr, row_size, hotter_first);
 }
 
-struct module_source *module_source_start(struct profile *profile, pid_t pid)
-{
-	struct module_source *module = xcalloc(1, sizeof(*module));
-	int err = pmu_start_best(&module->client, &module->session, pid);
-	struct run_row *run = profile->run.rows;
-
-	run->module_missing = profile_string(
-		profile, err ? module_explain(&module->client, err) : pmu_explain(&module->session),
-		SIZE_MAX);
-	if (err) {
-		free(module);
-		return NULL;
-	}
-	module->regions = HOT_TABLE(&profile->regions, MAX_REGIONS, region_key, sort_regions);
-	module->lines = HOT_TABLE(&profile->lines, MAX_LINES, line_key, sort_lines);
-	run->module_backend = pmu_backend(&module->session);
-	for (int event = 0; event < NR_EVENTS; event++)
-		module->measures[event] = pmu_measures(&module->session, classes[event]);
-	return module;
-}
-
 /* Pids are reused and outlive an exec, so an image with the agent is known by its cookie. */
-static struct process *process_of(const struct module_source *module, struct memperf_image_id id)
+static struct process *process_of(const struct module *module, struct memperf_image_id id)
 {
-	struct process *by_pid = process_find(module->stacks->tasks, (pid_t)id.pid);
+	struct process *by_pid = process_find(&module->recording->tasks, (pid_t)id.pid);
 	const struct memperf_image_row *found = NULL;
 
 	for_each_row(image, &module->images)
@@ -101,14 +88,14 @@ static struct process *process_of(const struct module_source *module, struct mem
 	/* Its first samples came after this drain had passed the images, so it is running now. */
 	if (!found)
 		return by_pid;
-	for_each_process(process, module->stacks->tasks)
+	for_each_process(process, &module->recording->tasks)
 		if (process->segment && found->cookie &&
 		    READ_ONCE(process->segment->cookie) == found->cookie)
 			return process;
 	return by_pid && !by_pid->segment && !found->cookie ? by_pid : NULL;
 }
 
-static void add_sums(struct module_source *module, struct memperf_image_id id, uint64_t context,
+static void add_sums(struct module *module, struct memperf_image_id id, uint64_t context,
 		     struct region_row wanted, const struct memperf_sums *sums)
 {
 	struct process *process = process_of(module, id);
@@ -119,7 +106,7 @@ static void add_sums(struct module_source *module, struct memperf_image_id id, u
 		return;
 	wanted.process = process->row;
 	wanted.frame = context && process->segment ?
-			       stacks_context_frame(module->stacks, process, context) :
+			       stacks_context_frame(module->recording, process, context) :
 			       NONE;
 	for (int event = 0; event < NR_EVENTS; event++)
 		wanted.events[event] = module->measures[event] ? 0 : NONE;
@@ -140,7 +127,7 @@ static int64_t thread_row_of(struct tasks *tasks, struct process *process, pid_t
 }
 
 /* The object may have been freed since its samples, and then keeps what they say of it. */
-static void look_at_object(struct module_source *module, struct process *process,
+static void look_at_object(struct module *module, struct process *process,
 			   const struct memperf_line_row *sums, struct access_row *line)
 {
 	struct memperf_map map = heap_of(process);
@@ -157,20 +144,21 @@ static void look_at_object(struct module_source *module, struct process *process
 		observe_placement(process, &object, 0, NULL, line);
 }
 
-static void add_line(struct module_source *module, const struct memperf_line_row *sums)
+static void add_line(struct module *module, const struct memperf_line_row *sums)
 {
 	struct process *process = process_of(module, sums->id);
-	struct stacks *stacks = module->stacks;
-	int64_t thread = process ? thread_row_of(stacks->tasks, process, (pid_t)sums->tid) : NONE;
+	struct recording *recording = module->recording;
+	int64_t thread =
+		process ? thread_row_of(&recording->tasks, process, (pid_t)sums->tid) : NONE;
 	uint64_t used = sums->read_bytes | sums->written_bytes;
 	struct access_row wanted, *line;
 
 	if (thread == NONE || !used)
 		return;
-	wanted = access_of(stacks, process, thread, sums->ips[0],
+	wanted = access_of(recording, process, thread, sums->ips[0],
 			   sums->address + __builtin_ctzll(used));
 	if (sums->context && process->segment)
-		access_set_object(stacks, process, &wanted, sums->object, 0, sums->context);
+		access_set_object(recording, process, &wanted, sums->object, 0, sums->context);
 	for (int event = EVENT_L1_MISS; event < NR_EVENTS; event++)
 		wanted.events[event] = module->measures[event] ? 0 : NONE;
 
@@ -188,7 +176,7 @@ static void add_line(struct module_source *module, const struct memperf_line_row
 
 static void take_row(enum memperf_table_id table, const union module_row *row, void *arg)
 {
-	struct module_source *module = arg;
+	struct module *module = arg;
 
 	if (table == MEMPERF_TABLE_IMAGES)
 		*add_row(&module->images) = row->image;
@@ -211,35 +199,101 @@ static void take_row(enum memperf_table_id table, const union module_row *row, v
 		add_line(module, &row->line);
 }
 
-void module_source_collect(struct module_source *module, struct stacks *stacks)
+static struct source_check module_source_check(void)
 {
-	struct profile *profile = stacks->tasks->profile;
-	struct run_row *run = profile->run.rows;
+	struct module_client client = {};
+	struct module_session session;
+	int err = pmu_start_best(&client, &session, getpid());
+
+	if (err)
+		return source_check(SOURCE_MISSING, module_explain(&client, err));
+	module_stop(&client, &session);
+	module_close(&client);
+	return (struct source_check){ SOURCE_WORKS,
+				      xasprintf("its back end is %s", pmu_backend(&session)) };
+}
+
+static void note_limit(struct source *source, const char *why)
+{
+	source_row(source)->missing = profile_string(source->recording->profile, why, SIZE_MAX);
+	source_row(source)->unmeasured = why ? HARDWARE_MEASURES : NULL;
+}
+
+static char *module_source_start(struct source *source)
+{
+	struct module *module = xcalloc(1, sizeof(*module));
+	struct profile *profile = source->recording->profile;
+	int err = pmu_start_best(&module->client, &module->session, source->recording->pid);
+
+	if (err) {
+		char *why = xstrdup(module_explain(&module->client, err));
+
+		free(module);
+		return why;
+	}
+	source->state = module;
+	module->recording = source->recording;
+	module->regions = HOT_TABLE(&profile->regions, MAX_REGIONS, region_key, sort_regions);
+	module->lines = HOT_TABLE(&profile->lines, MAX_LINES, line_key, sort_lines);
+	for (int event = 0; event < NR_EVENTS; event++)
+		module->measures[event] = pmu_measures(&module->session, classes[event]);
+	profile->run.rows->module_backend = pmu_backend(&module->session);
+	note_limit(source, pmu_explain(&module->session));
+	return NULL;
+}
+
+/* Only a process's segment can name its sites. */
+static void module_source_flush(struct source *source)
+{
+	struct run_row *run = source->recording->profile->run.rows;
+	struct module *module = source->state;
 	struct memperf_status status;
 
-	if (!module || module->failed)
+	if (module->failed)
 		return;
-	module->stacks = stacks;
 	module->images.nr = 0;
 	module->nr_placements = 0;
 	module->failed = module_drain(&module->client, &module->session, take_row, module) ||
 			 module_status(&module->client, &module->session, &status);
 	if (module->failed) {
-		run->module_missing = *add_row(&profile->strings) =
-			concat("the module stopped answering: ", module->client.error, NULL);
+		char *why = concat("the module stopped answering: ", module->client.error, NULL);
+
+		note_limit(source, why);
+		free(why);
 		return;
 	}
 	run->module_samples = (int64_t)status.seen;
 	run->module_dropped = (int64_t)status.dropped;
 }
 
-void module_source_close(struct module_source *module)
+static void module_source_poll(struct source *source)
 {
-	if (!module)
-		return;
+	struct module *module = source->state;
+
+	if (job_begin(&module->drain, source->recording->tasks.now_ns)) {
+		module_source_flush(source);
+		job_end(&module->drain, DRAIN_NS);
+	}
+}
+
+static void module_source_stop(struct source *source)
+{
+	struct module *module = source->state;
+
 	module_close(&module->client);
 	index_free(&module->regions.index);
 	index_free(&module->lines.index);
 	free(module->images.rows);
 	free(module);
 }
+
+const struct source_ops module_source = {
+	.name = "module",
+	.flags = SOURCE_OPTIONAL,
+	.measures = MODULE_MEASURES,
+	.check = module_source_check,
+	.start = module_source_start,
+	.poll = module_source_poll,
+	.flush = module_source_flush,
+	.stop = module_source_stop,
+};

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Says of a timer sample whose code was running, and whether it was working or waiting. */
+/* The timer source: says of each sample whose code was running, and if it worked or waited. */
+#include <errno.h>
+#include <math.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "record/heap/accesses.h"
 #include "record/heap/heap.h"
-#include "record/source/timer.h"
+#include "record/source/source.h"
+#include "x86/idioms.h"
 
 /* Only the proportions matter, so with many busy CPUs the rest are merely counted. */
-#define MEAN_PLACED_PER_DRAIN 8
+#define MEAN_PLACED_PER_POLL 8
+#define POLLS_IN_MEAN 16
 /* Allocators are shallower than this. */
 #define MAX_ALLOCATOR_DEPTH 16
 
@@ -18,14 +23,15 @@ enum owner {
 	OWNER_FOUND /* an allocator that the agent is not in front of */
 };
 
-/* A system call's wrapper loads its number within this many bytes, and has a frame within these. */
-#define WRAPPER_CODE_BYTES 32
+/* A system call's wrapper has a frame within this many bytes. */
 #define WRAPPER_STACK_BYTES 128
 
 struct collection {
-	struct stacks *stacks;
-	double chance; /* of placing a sample */
-	size_t nr;
+	struct recording *recording;
+	struct timer *timer;
+	double chance;	/* of placing a sample */
+	size_t nr;	/* samples since the last poll */
+	double mean_nr; /* of late */
 };
 
 static bool calls_allocator(const struct process *process, uint64_t pc)
@@ -42,7 +48,7 @@ static bool may_be_in_call(const struct process *process, const struct stack_cop
 		uint64_t word;
 
 		memcpy(&word, stack->bytes + offset, sizeof(word));
-		if (calls_allocator(process, word) || allocator_code_holds(&process->found, word))
+		if (calls_allocator(process, word) || in_found_allocator(process, word))
 			return true;
 	}
 	return false;
@@ -56,7 +62,7 @@ static enum owner find_owner(struct process *process, const struct stack_copy *s
 
 	if (in_agent(process, stack->ip))
 		return OWNER_AGENT;
-	if (allocator_code_holds(&process->found, stack->ip))
+	if (in_found_allocator(process, stack->ip))
 		return OWNER_FOUND;
 	if (!may_be_in_call(process, stack, SIZE_MAX))
 		return OWNER_PROGRAM;
@@ -64,7 +70,7 @@ static enum owner find_owner(struct process *process, const struct stack_copy *s
 	for (size_t i = 0; i < nr; i++) {
 		if (in_agent(process, pcs[i]))
 			return calls_allocator(process, pcs[i]) ? OWNER_ALLOCATOR : OWNER_AGENT;
-		if (allocator_code_holds(&process->found, pcs[i]))
+		if (in_found_allocator(process, pcs[i]))
 			return OWNER_FOUND;
 	}
 	/* musl has no unwind tables. */
@@ -86,26 +92,6 @@ static struct code_window read_code(const struct timer_sample *sample)
 	    !read_process(sample->pid, code.bytes, code.ip - code.size, code.size))
 		code.size = 0;
 	return code;
-}
-
-static bool follows_pause(const struct code_window *code)
-{
-	return code->size >= 2 && !memcmp(code->bytes + code->size - 2, "\xf3\x90", 2);
-}
-
-/* Samples lack the number. Looks back for "mov $number, %eax" from the syscall instruction. */
-static long syscall_number(const struct code_window *code)
-{
-	if (code->size < WRAPPER_CODE_BYTES ||
-	    memcmp(code->bytes + code->size - 2, "\x0f\x05", 2) != 0)
-		return -1;
-	for (size_t back = 7; back <= WRAPPER_CODE_BYTES; back++) {
-		const uint8_t *bytes = code->bytes + code->size - back;
-
-		if (bytes[0] == 0xb8 && !bytes[3] && !bytes[4])
-			return bytes[1] | bytes[2] << 8;
-	}
-	return -1;
 }
 
 static bool manages_memory(long number)
@@ -188,8 +174,8 @@ static enum place find_place(struct process *process, const struct timer_sample 
 static void take(const struct timer_sample *sample, void *arg)
 {
 	struct collection *collection = arg;
-	struct stacks *stacks = collection->stacks;
-	struct process *process = process_find(stacks->tasks, sample->pid);
+	struct recording *recording = collection->recording;
+	struct process *process = process_find(&recording->tasks, sample->pid);
 	const struct task *task = process ? task_find(process, sample->tid) : NULL;
 	uint64_t pcs[MAX_FRAMES];
 	struct code_window code;
@@ -197,30 +183,104 @@ static void take(const struct timer_sample *sample, void *arg)
 
 	if (!task)
 		return;
-	task_row(stacks->tasks, task)->timer_samples++;
+	task_row(&recording->tasks, task)->timer_samples++;
 	collection->nr++;
 	if (drand48() >= collection->chance)
 		return;
 	code = read_code(sample);
 	place = find_place(process, sample, &code);
 	if (place == PLACE_PROGRAM || place == PLACE_ALLOCATOR)
-		accesses_add(stacks, task, sample, &code, place == PLACE_ALLOCATOR,
+		accesses_add(recording, task, sample, &code, place == PLACE_ALLOCATOR,
 			     TIMER_PERIOD_NS / collection->chance);
-	task_row(stacks->tasks, task)->places[place]++;
+	task_row(&recording->tasks, task)->places[place]++;
 	if (stack_kind(place) != NONE)
-		stacks_add(stacks, task, pcs,
+		stacks_add(recording, task, pcs,
 			   stacks_unwind(process, &sample->stack, pcs, MAX_FRAMES),
 			   stack_kind(place), TIMER_PERIOD_NS / collection->chance);
 }
 
-void places_collect(struct stacks *stacks, struct timer *timer)
+static struct source_check timer_check(void)
 {
-	static double mean_nr; /* samples in a drain, lately */
-	struct collection collection = {
-		.stacks = stacks,
-		.chance = mean_nr > MEAN_PLACED_PER_DRAIN ? MEAN_PLACED_PER_DRAIN / mean_nr : 1,
-	};
+	struct timer *timer = NULL;
+	int err = timer_open(getpid(), &timer);
+	bool sees_kernel = !err && timer_sees_kernel(timer);
 
-	timer_drain(timer, take, &collection);
-	mean_nr += ((double)collection.nr - mean_nr) / 16;
+	timer_close(timer);
+	if (err)
+		return source_check(SOURCE_MISSING, timer_explain(err));
+	if (sees_kernel)
+		return source_check(SOURCE_WORKS, "it samples user and kernel mode");
+	return source_check(
+		SOURCE_LIMITED,
+		"it samples user mode only; 'sysctl kernel.perf_event_paranoid=1' adds kernel mode");
 }
+
+static int attach_timer(const struct tasks *tasks, struct timer **timer)
+{
+	int err = -ESRCH;
+
+	for_each_process(process, tasks) {
+		for_each_task(task, process) {
+			err = timer_add_thread(task->tid, timer);
+			/* A thread may have ended, and a child may be another user's. */
+			if (!err || err == -ESRCH || (err == -EACCES && process->next))
+				continue;
+			timer_close(*timer);
+			return err;
+		}
+	}
+	return *timer ? 0 : err;
+}
+
+static char *timer_start(struct source *source)
+{
+	struct recording *recording = source->recording;
+	struct run_row *run = recording->profile->run.rows;
+	struct collection *collection;
+	struct timer *timer = NULL;
+	int err = run->attached ? attach_timer(&recording->tasks, &timer) :
+				  timer_open(recording->pid, &timer);
+
+	if (err)
+		return xstrdup(timer_explain(err));
+	run->timer_mode = timer_sees_kernel(timer) ? TIMER_KERNEL : TIMER_USER;
+	run->timer_period_ns = TIMER_PERIOD_NS;
+	collection = source->state = xmalloc(sizeof(*collection));
+	*collection = (struct collection){ recording, timer, .chance = 1 };
+	return NULL;
+}
+
+static void timer_flush(struct source *source)
+{
+	struct collection *collection = source->state;
+
+	timer_drain(collection->timer, take, collection);
+}
+
+static void timer_poll(struct source *source)
+{
+	struct collection *collection = source->state;
+
+	timer_flush(source);
+	collection->mean_nr += ((double)collection->nr - collection->mean_nr) / POLLS_IN_MEAN;
+	collection->nr = 0;
+	collection->chance = MEAN_PLACED_PER_POLL / fmax(collection->mean_nr, MEAN_PLACED_PER_POLL);
+}
+
+static void timer_stop(struct source *source)
+{
+	struct collection *collection = source->state;
+
+	timer_close(collection->timer);
+	free(collection);
+}
+
+const struct source_ops timer_source = {
+	.name = "timer",
+	.flags = SOURCE_OPTIONAL,
+	.check = timer_check,
+	.start = timer_start,
+	.poll = timer_poll,
+	.flush = timer_flush,
+	.stop = timer_stop,
+};

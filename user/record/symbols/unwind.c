@@ -9,8 +9,8 @@
 #include "record/symbols/build_id.h"
 #include "record/symbols/shared_elf.h"
 #include "record/symbols/unwind.h"
+#include "x86/registers.h"
 
-#define DWARF_RBP 6 /* %rsp follows */
 /* JIT code is in no file, and must not have the memory map read for each sample. */
 #define MIN_REFRESH_PERIOD_NS (50 * NSEC_PER_MSEC)
 /* A long map is read less often, to keep that to this part of one CPU. */
@@ -59,8 +59,8 @@ static bool set_registers(Dwfl_Thread *thread, void *arg)
 	const struct stack_copy *stack = ((struct unwinder *)arg)->stack;
 
 	dwfl_thread_state_register_pc(thread, stack->ip);
-	return dwfl_thread_state_registers(thread, DWARF_RBP, 2,
-					   (Dwarf_Word[]){ stack->bp, stack->sp });
+	return dwfl_thread_state_registers(thread, DWARF_FRAME_POINTER, 1, &stack->bp) &&
+	       dwfl_thread_state_registers(thread, DWARF_STACK_POINTER, 1, &stack->sp);
 }
 
 /* Of the files that a thread has mapped as code, and where; 0 if it has exited. */

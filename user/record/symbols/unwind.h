@@ -5,15 +5,9 @@
 #include <sys/types.h>
 
 #include "record/symbols/allocator_code.h"
+#include "x86/stack_copy.h"
 
 #define MAX_FRAMES 48
-
-/* A thread's registers, and its stack from @sp up. */
-struct stack_copy {
-	uint64_t ip, sp, bp;
-	const uint8_t *bytes;
-	size_t size;
-};
 
 /* A place in a file, which means the same in every process. */
 struct code_address {

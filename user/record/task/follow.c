@@ -3,29 +3,29 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "record/source/module.h"
 #include "record/task/follow.h"
 #include "record/task/harvest.h"
 #include "record/task/procfs.h"
 
 #define YOUNG_NS (10 * NSEC_PER_MSEC)
 
-static void harvest_process(struct stacks *stacks, struct process *process)
+static void harvest_process(struct recording *recording, struct process *process)
 {
-	stacks_collect(stacks, process);
-	stacks_collect_contexts(stacks, process);
-	agent_harvest_process(stacks->tasks, process);
+	stacks_collect(recording, process);
+	stacks_collect_contexts(recording, process);
+	agent_harvest_process(&recording->tasks, process);
 }
 
-static void end_process(struct stacks *stacks, struct process *process)
+static void end_process(struct recording *recording, struct process *process)
 {
-	struct tasks *tasks = stacks->tasks;
+	struct tasks *tasks = &recording->tasks;
 
-	unwinder_freeze(process->unwinder);
-	module_source_collect(tasks->module, stacks);
+	stacks_freeze(process);
+	if (recording->flush_sources)
+		recording->flush_sources(recording);
 	if (process->segment) {
 		agent_find_threads(tasks, process);
-		harvest_process(stacks, process);
+		harvest_process(recording, process);
 		for_each_task(task, process)
 			if (task->slot)
 				agent_release_task(tasks, task, false);
@@ -39,62 +39,63 @@ static void end_process(struct stacks *stacks, struct process *process)
 }
 
 /* The kernel's counters run on through an exec; the new image starts from where they stand. */
-static struct process *replace_image(struct stacks *stacks, struct process *old, bool has_agent)
+static struct process *replace_image(struct recording *recording, struct process *old,
+				     bool has_agent)
 {
-	struct process *new = process_add(stacks->tasks, old->pid, old->pid, has_agent);
+	struct process *new = process_add(&recording->tasks, old->pid, old->pid, has_agent);
 	const struct task *main = task_find(old, old->pid);
 
 	if (main)
 		new->tasks->counted = main->counted;
-	end_process(stacks, old);
+	end_process(recording, old);
 	return new;
 }
 
-void follow_segment(struct stacks *stacks, pid_t pid, struct segment *segment)
+void follow_segment(struct recording *recording, pid_t pid, struct segment *segment)
 {
-	struct tasks *tasks = stacks->tasks;
+	struct tasks *tasks = &recording->tasks;
 	struct process *process = process_find(tasks, pid);
 
 	/* One that procfs found first was only waiting for the loader. */
 	if (!process)
 		process = process_add(tasks, pid, (pid_t)READ_ONCE(segment->parent_pid), true);
 	else if (process->segment || process_row(tasks, process)->pid == NONE)
-		process = replace_image(stacks, process, true);
-	stacks_forget_allocator(stacks, process);
+		process = replace_image(recording, process, true);
+	stacks_forget_allocator(recording, process);
 	agent_attach(tasks, process, segment);
 	agent_find_threads(tasks, process);
 }
 
 /* Ends the threads that are gone. The main one stays, as it does in the kernel. */
-static void reap_threads(struct stacks *stacks, struct process *process)
+static void reap_threads(struct recording *recording, struct process *process)
 {
 	for (struct task *task = process->tasks, *next; task; task = next) {
 		next = task->next;
 		if (task->state != TASK_GONE || task->tid == process->pid)
 			continue;
 		if (task->slot) {
-			stacks_collect(stacks, process);
-			agent_release_task(stacks->tasks, task, true);
+			stacks_collect(recording, process);
+			agent_release_task(&recording->tasks, task, true);
 		}
 		task_remove(task);
 	}
 }
 
-void follow_threads(struct stacks *stacks)
+void follow_threads(struct recording *recording)
 {
-	for_each_process(process, stacks->tasks) {
+	for_each_process(process, &recording->tasks) {
 		if (!process->segment)
 			continue;
-		agent_find_threads(stacks->tasks, process);
+		agent_find_threads(&recording->tasks, process);
 		for_each_task(task, process)
 			if (agent_thread_exited(task) && tgkill(process->pid, task->tid, 0) &&
 			    errno == ESRCH)
 				task->state = TASK_GONE;
-		reap_threads(stacks, process);
+		reap_threads(recording, process);
 	}
 }
 
-static void scan_process(struct stacks *stacks, struct process *process)
+static void scan_process(struct recording *recording, struct process *process)
 {
 	struct task_stat stat = { 0 };
 	uint64_t initial_sp = 0;
@@ -102,9 +103,9 @@ static void scan_process(struct stacks *stacks, struct process *process)
 
 	/* A thread's slot must be known before the thread is found gone. */
 	if (process->segment)
-		agent_find_threads(stacks->tasks, process);
+		agent_find_threads(&recording->tasks, process);
 	for_each_task(task, process) {
-		if (task->state != TASK_GONE && procfs_scan_task(stacks->tasks, task, &stat)) {
+		if (task->state != TASK_GONE && procfs_scan_task(&recording->tasks, task, &stat)) {
 			nr_threads = stat.nr_threads;
 			initial_sp = stat.initial_sp ?: initial_sp;
 		}
@@ -112,13 +113,13 @@ static void scan_process(struct stacks *stacks, struct process *process)
 	}
 
 	if (process->segment && initial_sp && initial_sp != process->image.initial_sp) {
-		replace_image(stacks, process, false);
+		replace_image(recording, process, false);
 	} else if (!nr_alive && nr_threads <= 1) {
-		end_process(stacks, process);
+		end_process(recording, process);
 	} else {
 		if (nr_threads > nr_alive)
-			procfs_find_threads(stacks->tasks, process);
-		reap_threads(stacks, process);
+			procfs_find_threads(&recording->tasks, process);
+		reap_threads(recording, process);
 	}
 }
 
@@ -129,18 +130,18 @@ static bool is_young(const struct tasks *tasks, const struct process *process)
 	return only && !only->next && tasks->now_ns - only->start_ns < YOUNG_NS;
 }
 
-void follow_scan(struct stacks *stacks, bool only_young)
+void follow_scan(struct recording *recording, bool only_young)
 {
-	for (struct process *process = stacks->tasks->processes, *next; process; process = next) {
+	for (struct process *process = recording->tasks.processes, *next; process; process = next) {
 		next = process->next;
-		if (!only_young || is_young(stacks->tasks, process))
-			scan_process(stacks, process);
+		if (!only_young || is_young(&recording->tasks, process))
+			scan_process(recording, process);
 	}
 }
 
-void follow_harvest(struct stacks *stacks)
+void follow_harvest(struct recording *recording)
 {
-	struct tasks *tasks = stacks->tasks;
+	struct tasks *tasks = &recording->tasks;
 
 	for_each_process(process, tasks) {
 		bool has_run = false;
@@ -160,12 +161,12 @@ void follow_harvest(struct stacks *stacks)
 		if (has_run)
 			procfs_read_memory(tasks, process);
 		if (has_run && process->segment)
-			harvest_process(stacks, process);
+			harvest_process(recording, process);
 	}
 }
 
-void follow_end_all(struct stacks *stacks)
+void follow_end_all(struct recording *recording)
 {
-	while (stacks->tasks->processes)
-		end_process(stacks, stacks->tasks->processes);
+	while (recording->tasks.processes)
+		end_process(recording, recording->tasks.processes);
 }

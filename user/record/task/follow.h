@@ -4,12 +4,12 @@
 
 #include "record/task/stacks.h"
 
-void follow_segment(struct stacks *stacks, pid_t pid, struct segment *segment);
+void follow_segment(struct recording *recording, pid_t pid, struct segment *segment);
 /* Takes on new threads and frees the slots of those that have exited, which cannot wait. */
-void follow_threads(struct stacks *stacks);
+void follow_threads(struct recording *recording);
 /* Scans every process, or only those too young to be expected to last until the next scan. */
-void follow_scan(struct stacks *stacks, bool only_young);
-void follow_harvest(struct stacks *stacks);
-void follow_end_all(struct stacks *stacks);
+void follow_scan(struct recording *recording, bool only_young);
+void follow_harvest(struct recording *recording);
+void follow_end_all(struct recording *recording);
 
 #endif

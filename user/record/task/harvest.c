@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The agent source: moves what a segment has counted into the profile, and paces the probes. */
+/* Moves what a segment has counted into the profile, and paces the probes. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

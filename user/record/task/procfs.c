@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The procfs source: which threads there are, what each waits for, and the kernel's counters. */
+/* What procfs says of our tasks: which threads there are, what each waits for, and the kernel's
+ * counters. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -12,16 +13,6 @@
 #include "record/task/procfs.h"
 
 #define TEXT_BYTES 4096
-
-/* Fields of stat, numbered as in proc(5). */
-enum {
-	STAT_PPID = 4,
-	STAT_MINFLT = 10,
-	STAT_UTIME = 14,
-	STAT_STIME = 15,
-	STAT_NUM_THREADS = 20,
-	STAT_STARTSTACK = 28,
-};
 
 static int open_task_file(const struct task *task, const char *name)
 {
@@ -61,32 +52,6 @@ static bool read_again(const struct task *task, const char *name, int *fd,
 		*fd = opened;
 	}
 	return read_text(*fd, text);
-}
-
-bool procfs_parse_stat(const char *text, struct task_stat *stat)
-{
-	/* The name may hold anything, parentheses included. */
-	const char *open = strchr(text, '('), *close = strrchr(text, ')');
-	uint64_t fields[STAT_STARTSTACK + 1];
-	char *next;
-
-	if (!open || !close || close < open || close[1] != ' ' || !close[2])
-		return false;
-	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
-	stat->state = close[2];
-	text = close + 3;
-	for (int field = STAT_PPID; field <= STAT_STARTSTACK; field++, text = next) {
-		fields[field] = strtoull(text, &next, 10);
-		if (next == text)
-			return false;
-	}
-	stat->parent_pid = (pid_t)fields[STAT_PPID];
-	stat->faults = (int64_t)fields[STAT_MINFLT];
-	stat->user_ticks = (int64_t)fields[STAT_UTIME];
-	stat->system_ticks = (int64_t)fields[STAT_STIME];
-	stat->nr_threads = (int64_t)fields[STAT_NUM_THREADS];
-	stat->initial_sp = fields[STAT_STARTSTACK];
-	return true;
 }
 
 /* Whether nothing but the clock can end the system call that the thread sleeps in. */

@@ -2,20 +2,8 @@
 #ifndef RECORD_TASK_PROCFS_H
 #define RECORD_TASK_PROCFS_H
 
+#include "kernel/procfs.h"
 #include "record/task/tasks.h"
-
-struct task_stat {
-	char name[16];
-	char state;
-	pid_t parent_pid;
-	int64_t faults;
-	int64_t user_ticks;
-	int64_t system_ticks;
-	int64_t nr_threads;
-	uint64_t initial_sp; /* 0 if hidden from us, or if the process is exiting */
-};
-
-bool procfs_parse_stat(const char *text, struct task_stat *stat);
 
 /* Updates the task's state and counters. Returns false, with @stat unset, if it could not. */
 bool procfs_scan_task(struct tasks *tasks, struct task *task, struct task_stat *stat);

@@ -31,42 +31,66 @@ struct context_site {
 	uint64_t counted_calls;
 };
 
-int64_t stacks_period_ns(const struct stacks *stacks)
+struct process_code {
+	struct unwinder *unwinder;
+	struct context_site *sites;
+	bool searched;
+	struct allocator_code found;
+};
+
+int64_t stacks_period_ns(const struct recording *recording)
 {
-	return (1 + stacks->nr_call_stacks / STACKS_PER_PERIOD_STEP) * PERIOD_STEP_NS;
+	return (1 + recording->nr_call_stacks / STACKS_PER_PERIOD_STEP) * PERIOD_STEP_NS;
+}
+
+static struct process_code *code_of(struct process *process)
+{
+	if (!process->code)
+		process->code = xcalloc(1, sizeof(*process->code));
+	return process->code;
 }
 
 static struct unwinder *unwinder_of(struct process *process)
 {
-	if (!process->unwinder)
-		process->unwinder = unwinder_new(process->pid);
-	return process->unwinder;
+	struct process_code *code = code_of(process);
+
+	if (!code->unwinder)
+		code->unwinder = unwinder_new(process->pid);
+	return code->unwinder;
 }
 
-void stacks_find_allocators(struct stacks *stacks)
+bool in_found_allocator(const struct process *process, uint64_t pc)
 {
-	for_each_process(process, stacks->tasks) {
-		struct process_row *row = process_row(stacks->tasks, process);
+	return process->code && allocator_code_holds(&process->code->found, pc);
+}
+
+void stacks_find_allocators(struct recording *recording)
+{
+	for_each_process(process, &recording->tasks) {
+		struct process_row *row = process_row(&recording->tasks, process);
+		struct process_code *code = code_of(process);
 		int64_t cpu_ns = 0;
 
 		for_each_task(task, process)
 			cpu_ns += task->counted.cpu_ns;
-		if (process->searched || cpu_ns < SEARCH_AFTER_NS)
+		if (code->searched || cpu_ns < SEARCH_AFTER_NS)
 			continue;
-		process->searched = true;
-		process->found = unwinder_find_allocator(unwinder_of(process), !process->segment);
-		if (process->found.name)
-			row->found_allocator = process->found.name;
+		code->searched = true;
+		code->found = unwinder_find_allocator(unwinder_of(process), !process->segment);
+		if (code->found.name)
+			row->found_allocator = code->found.name;
 	}
 }
 
-void stacks_forget_allocator(struct stacks *stacks, struct process *process)
+void stacks_forget_allocator(struct recording *recording, struct process *process)
 {
-	if (process->found.name)
-		process_row(stacks->tasks, process)->found_allocator = NULL;
-	free(process->found.ranges.rows);
-	process->found = (struct allocator_code){ 0 };
-	process->searched = false;
+	struct process_code *code = code_of(process);
+
+	if (code->found.name)
+		process_row(&recording->tasks, process)->found_allocator = NULL;
+	free(code->found.ranges.rows);
+	code->found = (struct allocator_code){ 0 };
+	code->searched = false;
 }
 
 size_t stacks_unwind(struct process *process, const struct stack_copy *stack, uint64_t *pcs,
@@ -75,91 +99,95 @@ size_t stacks_unwind(struct process *process, const struct stack_copy *stack, ui
 	return unwind(unwinder_of(process), stack, pcs, max);
 }
 
-static int64_t get_frame(struct stacks *stacks, struct process *process, uint64_t pc,
+static int64_t get_frame(struct recording *recording, struct process *process, uint64_t pc,
 			 int64_t caller)
 {
-	struct profile *profile = stacks->tasks->profile;
+	struct profile *profile = recording->profile;
 	struct code_address code = unwinder_locate(unwinder_of(process), profile, pc);
 	int64_t address = (int64_t)code.address;
-	int64_t location = index_find(&stacks->locations, code.module, address);
-	int64_t frame = index_find(&stacks->frames, location, caller);
+	int64_t location = index_find(&recording->locations, code.module, address);
+	int64_t frame = index_find(&recording->frames, location, caller);
 
 	if (frame != NONE || profile->frames.nr >= MAX_STACK_ROWS)
 		return frame;
 	if (location == NONE)
-		location = index_add(&stacks->locations, code.module, address,
+		location = index_add(&recording->locations, code.module, address,
 				     push_row(&profile->locations, code.module, address));
-	return index_add(&stacks->frames, location, caller,
+	return index_add(&recording->frames, location, caller,
 			 push_row(&profile->frames, location, caller));
 }
 
-int64_t stacks_code_frame(struct stacks *stacks, struct process *process, uint64_t pc)
+int64_t stacks_code_frame(struct recording *recording, struct process *process, uint64_t pc)
 {
-	return get_frame(stacks, process, pc, NONE);
+	return get_frame(recording, process, pc, NONE);
 }
 
 /* The stack that called the agent or the allocator found; NONE if unwinding fell short. */
-static int64_t get_stack(struct stacks *stacks, struct process *process, const uint64_t *pcs,
+static int64_t get_stack(struct recording *recording, struct process *process, const uint64_t *pcs,
 			 size_t nr)
 {
 	int64_t frame = NONE;
 	size_t first = nr;
 
 	while (first && !in_agent(process, pcs[first - 1]) &&
-	       !allocator_code_holds(&process->found, pcs[first - 1]))
+	       !in_found_allocator(process, pcs[first - 1]))
 		first--;
 	if (!first)
 		return NONE;
-	if (stacks->tasks->profile->frames.nr >= MAX_DEEP_FRAMES && nr > first + SHALLOW_DEPTH)
+	if (recording->profile->frames.nr >= MAX_DEEP_FRAMES && nr > first + SHALLOW_DEPTH)
 		nr = first + SHALLOW_DEPTH;
 	while (nr > first)
-		frame = get_frame(stacks, process, pcs[--nr], frame);
+		frame = get_frame(recording, process, pcs[--nr], frame);
 	return frame;
 }
 
-static void add_weight(struct stacks *stacks, int64_t frame, int64_t thread, enum sample_kind kind,
-		       double weight)
+static void add_weight(struct recording *recording, int64_t frame, int64_t thread,
+		       enum sample_kind kind, double weight)
 {
-	struct profile *profile = stacks->tasks->profile;
+	struct profile *profile = recording->profile;
 	int64_t key = thread * NR_SAMPLE_KINDS + kind;
-	int64_t row = index_find(&stacks->samples, frame, key);
+	int64_t row = index_find(&recording->samples, frame, key);
 
 	if (row == NONE && frame != NONE && profile->samples.nr < MAX_STACK_ROWS)
-		row = index_add(&stacks->samples, frame, key,
+		row = index_add(&recording->samples, frame, key,
 				push_row(&profile->samples, frame, thread, kind, 0));
 	if (row != NONE)
 		profile->samples.rows[row].weight += weight;
 }
 
-void stacks_add(struct stacks *stacks, const struct task *task, const uint64_t *pcs, size_t nr,
-		enum sample_kind kind, double weight)
+void stacks_add(struct recording *recording, const struct task *task, const uint64_t *pcs,
+		size_t nr, enum sample_kind kind, double weight)
 {
-	add_weight(stacks, get_stack(stacks, task->process, pcs, nr), task->row, kind, weight);
+	add_weight(recording, get_stack(recording, task->process, pcs, nr), task->row, kind,
+		   weight);
 }
 
 static struct context_site *site_of(struct process *process, unsigned int context)
 {
-	if (!process->sites)
-		process->sites = xcalloc(MEMPERF_NR_CONTEXTS / 2, sizeof(*process->sites));
-	return &process->sites[context % MEMPERF_NR_CONTEXTS / 2];
+	struct process_code *code = code_of(process);
+
+	if (!code->sites)
+		code->sites = xcalloc(MEMPERF_NR_CONTEXTS / 2, sizeof(*code->sites));
+	return &code->sites[context % MEMPERF_NR_CONTEXTS / 2];
 }
 
-int64_t stacks_context_frame(struct stacks *stacks, struct process *process, unsigned int id)
+int64_t stacks_context_frame(struct recording *recording, struct process *process, unsigned int id)
 {
 	struct context_site *site = site_of(process, id);
 	struct memperf_context context = process->segment->contexts[id % MEMPERF_NR_CONTEXTS];
 
 	if (!site->frame_plus_one && context.caller && process->tasks) {
-		int64_t thread = find_thread_row(stacks->tasks, process, (pid_t)context.tid);
+		int64_t thread = find_thread_row(&recording->tasks, process, (pid_t)context.tid);
 
 		site->frame_plus_one =
-			1 + (int32_t)get_frame(stacks, process, context.caller - 1, NONE);
+			1 + (int32_t)get_frame(recording, process, context.caller - 1, NONE);
 		site->thread = (int32_t)(thread == NONE ? process->tasks->row : thread);
 	}
 	return site->frame_plus_one - 1;
 }
 
-static void count_refaults(struct stacks *stacks, struct process *process, unsigned int context)
+static void count_refaults(struct recording *recording, struct process *process,
+			   unsigned int context)
 {
 	double pages = READ_ONCE(totals_of(process->segment, context)->refaulted_pages);
 	struct context_site *site;
@@ -170,26 +198,27 @@ static void count_refaults(struct stacks *stacks, struct process *process, unsig
 	site = site_of(process, context);
 	if (pages <= site->counted_pages)
 		return;
-	frame = stacks_context_frame(stacks, process, context);
-	add_weight(stacks, frame, site->thread, SAMPLE_REFAULT, pages - site->counted_pages);
+	frame = stacks_context_frame(recording, process, context);
+	add_weight(recording, frame, site->thread, SAMPLE_REFAULT, pages - site->counted_pages);
 	site->counted_pages = pages;
 }
 
 /* NULL if the table is full. */
-static struct allocation_row *allocation_row(struct stacks *stacks, int64_t frame, int64_t thread,
-					     int64_t size_class)
+static struct allocation_row *allocation_row(struct recording *recording, int64_t frame,
+					     int64_t thread, int64_t size_class)
 {
-	struct profile *profile = stacks->tasks->profile;
+	struct profile *profile = recording->profile;
 	int64_t key = thread * NR_SIZE_CLASSES + size_class;
-	int64_t row = index_find(&stacks->allocations, frame, key);
+	int64_t row = index_find(&recording->allocations, frame, key);
 
 	if (row == NONE && frame != NONE && profile->allocations.nr < MAX_ALLOCATION_ROWS)
-		row = index_add(&stacks->allocations, frame, key,
+		row = index_add(&recording->allocations, frame, key,
 				push_row(&profile->allocations, frame, thread, size_class, 0, 0));
 	return row == NONE ? NULL : &profile->allocations.rows[row];
 }
 
-static void count_allocations(struct stacks *stacks, struct process *process, unsigned int context)
+static void count_allocations(struct recording *recording, struct process *process,
+			      unsigned int context)
 {
 	struct context_totals totals = READ_ONCE(*totals_of(process->segment, context));
 	double mean_bytes = totals.sized_bytes / (totals.nr_sized_calls ?: 1);
@@ -207,8 +236,8 @@ static void count_allocations(struct stacks *stacks, struct process *process, un
 	nr_new = (int64_t)(totals.nr_calls - site->counted_calls);
 	site->counted_calls = totals.nr_calls;
 	frame = site->latest_plus_one ? site->latest_plus_one - 1 :
-					stacks_context_frame(stacks, process, context);
-	row = allocation_row(stacks, frame, site->thread,
+					stacks_context_frame(recording, process, context);
+	row = allocation_row(recording, frame, site->thread,
 			     process->segment->contexts[context].size_class % NR_SIZE_CLASSES);
 	if (!row)
 		return;
@@ -216,20 +245,20 @@ static void count_allocations(struct stacks *stacks, struct process *process, un
 	row->bytes = fmin(row->bytes + (double)nr_new * mean_bytes, MAX_TOTAL * PAGE_BYTES);
 }
 
-void stacks_collect_contexts(struct stacks *stacks, struct process *process)
+void stacks_collect_contexts(struct recording *recording, struct process *process)
 {
 	uint32_t nr = READ_ONCE(process->segment->nr_contexts);
 
 	for (uint32_t context = MEMPERF_FIRST_CONTEXT;
 	     context < nr && context < MEMPERF_NR_CONTEXTS; context += 2) {
-		count_refaults(stacks, process, context);
+		count_refaults(recording, process, context);
 		/* One that is too brief for a sample is not worth reading its files. */
-		if (process->unwinder)
-			count_allocations(stacks, process, context);
+		if (code_of(process)->unwinder)
+			count_allocations(recording, process, context);
 	}
 }
 
-static void take_sample(struct stacks *stacks, struct process *process,
+static void take_sample(struct recording *recording, struct process *process,
 			const struct stack_sample *sample)
 {
 	uint32_t size = READ_ONCE(sample->size), call = READ_ONCE(sample->call);
@@ -240,12 +269,13 @@ static void take_sample(struct stacks *stacks, struct process *process,
 	uint64_t pcs[MAX_FRAMES];
 	int64_t frame;
 
-	frame = get_stack(stacks, process, pcs, stacks_unwind(process, &stack, pcs, MAX_FRAMES));
+	frame = get_stack(recording, process, pcs, stacks_unwind(process, &stack, pcs, MAX_FRAMES));
 	if (!task || frame == NONE)
 		return;
 	if (!sample->from_probe) {
-		add_weight(stacks, frame, task->row, SAMPLE_CALL, (double)stacks_period_ns(stacks));
-		stacks->nr_call_stacks++;
+		add_weight(recording, frame, task->row, SAMPLE_CALL,
+			   (double)stacks_period_ns(recording));
+		recording->nr_call_stacks++;
 	}
 	if (call_frees(call_type_kind(state_type(call))) && !sample->from_probe)
 		return;
@@ -257,29 +287,37 @@ static void take_sample(struct stacks *stacks, struct process *process,
 	site->thread = (int32_t)task->row;
 }
 
-void stacks_collect(struct stacks *stacks, struct process *process)
+void stacks_collect(struct recording *recording, struct process *process)
 {
 	struct segment *segment = process->segment;
 
 	for (int i = 0; i < NR_SAMPLES; i++) {
 		if (load_acquire(&segment->sample_use[i]) != SAMPLE_FULL)
 			continue;
-		take_sample(stacks, process, &segment->samples[i]);
+		take_sample(recording, process, &segment->samples[i]);
 		store_release(&segment->sample_use[i], SAMPLE_FREE);
 	}
 }
 
-void stacks_release_process(struct process *process)
+void stacks_freeze(struct process *process)
 {
-	unwinder_free(process->unwinder);
-	free(process->sites);
-	free(process->found.ranges.rows);
+	unwinder_freeze(code_of(process)->unwinder);
 }
 
-void stacks_free(struct stacks *stacks)
+void stacks_release_process(struct process *process)
 {
-	index_free(&stacks->locations);
-	index_free(&stacks->frames);
-	index_free(&stacks->samples);
-	index_free(&stacks->allocations);
+	struct process_code *code = code_of(process);
+
+	unwinder_free(code->unwinder);
+	free(code->sites);
+	free(code->found.ranges.rows);
+	free(code);
+}
+
+void stacks_free(struct recording *recording)
+{
+	index_free(&recording->locations);
+	index_free(&recording->frames);
+	index_free(&recording->samples);
+	index_free(&recording->allocations);
 }

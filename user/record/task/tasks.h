@@ -7,7 +7,7 @@
 
 #include "memperf/object_lookup.h"
 #include "memperf/segment.h"
-#include "record/symbols/allocator_code.h"
+#include "profile/profile.h"
 
 /* Later ones share a row. These bound the profile's size. */
 #define MAX_PROCESS_ROWS 512
@@ -48,7 +48,7 @@ struct task {
 	int64_t nr_runs;
 	int64_t sleep_start_ns;
 
-	/* agent.c and poll.c */
+	/* harvest.c and poll.c */
 	struct slot *slot;	/* NULL until it calls the allocator */
 	struct slot *harvested; /* what the rows have of it */
 	int64_t unsampled_ns;	/* inside the allocator since its last stack */
@@ -62,7 +62,7 @@ struct process {
 	int64_t resident_bytes;
 	int64_t peak_resident_bytes;
 
-	/* agent.c */
+	/* harvest.c */
 	struct segment *segment; /* NULL: no agent. The target can write to it. */
 	struct image image;	 /* a checked copy */
 	struct task **slot_tasks;
@@ -79,10 +79,7 @@ struct process {
 	int64_t census_resident_bytes;
 
 	/* stacks.c */
-	struct unwinder *unwinder;
-	struct context_site *sites;
-	bool searched;
-	struct allocator_code found;
+	struct process_code *code; /* NULL until it is first needed */
 };
 
 /* What the recorder keeps for a thread's row, which several tasks may share. */
@@ -93,7 +90,6 @@ struct row_state {
 
 struct tasks {
 	struct profile *profile;
-	struct module_source *module; /* NULL: not in use */
 	struct process *processes;
 	TABLE_OF(struct row_state) rows; /* by thread row */
 	int64_t now_ns;			 /* since the command started */

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A source of observations. Each is one file here, and one line in record/sources.c. */
+#ifndef RECORD_SOURCE_SOURCE_H
+#define RECORD_SOURCE_SOURCE_H
+
+#include "record/task/recording.h"
+
+/* A source in one recording. */
+struct source {
+	const struct source_ops *ops;
+	struct recording *recording;
+	void *state; /* the source's own */
+	int fd;	     /* if the source sets it, receive() is called when it is readable */
+	int64_t row; /* of the profile's sources; NONE for one that is not listed */
+	bool is_running;
+};
+
+enum source_health {
+	SOURCE_WORKS,
+	SOURCE_LIMITED,
+	SOURCE_MISSING,
+};
+
+struct source_check {
+	enum source_health health;
+	char *detail; /* what it gives, or how to get what it lacks; to be freed */
+};
+
+enum source_flag {
+	/* --source can name it or turn it off. The others start before the command's process. */
+	SOURCE_OPTIONAL = 1 << 0,
+	/* It cannot watch a process that is already running. */
+	SOURCE_NEEDS_COMMAND = 1 << 1,
+	/* It only adds to another source, and users never see its name. */
+	SOURCE_UNLISTED = 1 << 2,
+};
+
+/* Any of the operations may be NULL. Only a source that has started gets the later ones. */
+struct source_ops {
+	const char *name;
+	unsigned int flags;
+	/* What the report lists as not measured if it cannot start; NULL if the model says that. */
+	const char *measures;
+
+	/* Tries it on this machine, for "memperf doctor". */
+	struct source_check (*check)(void);
+	/* Returns NULL, or why it is missing and how to get it, which is to be freed. */
+	char *(*start)(struct source *source);
+	/* Every few milliseconds. Slower work keeps its own pace, with a struct job. */
+	void (*poll)(struct source *source);
+	/* When @fd is readable, and once as the recording ends. */
+	void (*receive)(struct source *source);
+	/* Adds all that it holds to the profile, because a process is about to be removed. */
+	void (*flush)(struct source *source);
+	/* Fills in its part of the interval that was just closed. */
+	void (*end_interval)(struct source *source);
+	void (*stop)(struct source *source);
+};
+
+static inline struct source_row *source_row(const struct source *source)
+{
+	return &source->recording->profile->sources.rows[source->row];
+}
+
+static inline struct source_check source_check(enum source_health health, const char *detail)
+{
+	return (struct source_check){ health, xstrdup(detail) };
+}
+
+#endif

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which CPU this is. */
+#ifndef X86_CPU_H
+#define X86_CPU_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Its family, model and stepping: EAX of CPUID leaf 1. */
+uint32_t cpu_signature(void);
+/* For the AMD CPU with that signature. */
+bool ibs_reports_hitm(uint32_t signature);
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A thread's registers, as perf_event_open() and DWARF lay them out. */
+#ifndef X86_REGISTERS_H
+#define X86_REGISTERS_H
+
+#include <asm/perf_regs.h>
+#include <string.h>
+
+#include "x86/decode.h"
+
+#define DWARF_FRAME_POINTER 6
+#define DWARF_STACK_POINTER 7
+
+/* For sample_regs_user. */
+#define PERF_REGISTERS_MASK (((2 << PERF_REG_X86_IP) - 1) | 0xff << PERF_REG_X86_R8)
+
+/* In the order of their bits in that mask. */
+struct perf_registers {
+	uint64_t ax, bx, cx, dx, si, di, bp, sp, ip, r8_to_r15[8];
+};
+
+static inline void registers_from_perf(uint64_t to[static NR_REGISTERS],
+				       const struct perf_registers *from)
+{
+	const uint64_t first[] = { from->ax, from->cx, from->dx, from->bx,
+				   from->sp, from->bp, from->si, from->di };
+
+	memcpy(to, first, sizeof(first));
+	memcpy(to + sizeof(first) / sizeof(*first), from->r8_to_r15, sizeof(from->r8_to_r15));
+}
+
+/* SYSCALL leaves its return address in %rcx. */
+static inline bool entered_by_syscall(const struct perf_registers *user)
+{
+	return user->cx == user->ip;
+}
+
+#endif
