@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The loss over time, phases and alignment, on imagined runs. */
-#include "model/timeline.h"
+#include "compare/align.h"
+#include "model/time/moment.h"
+#include "model/time/phases.h"
 #include "random.h"
 #include "scene.h"
 

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "model/verdict/analyse.h"
 #include "profile/file.h"
 #include "profile/schema.h"
 #include "random.h"

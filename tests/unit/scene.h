@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-#include "model/findings.h"
+#include "model/verdict/analyse.h"
 
 #define MS NSEC_PER_MSEC
 #define STEP_MS 20

@@ -3,6 +3,7 @@
 #define CLI_INPUT_H
 
 #include "compare/merge.h"
+#include "model/verdict/analyse.h"
 #include "profile/file.h"
 #include "report/words.h"
 
@@ -26,13 +27,13 @@ static inline struct analysis *load_profile(const char *path)
 static inline bool warn_if_unrelated(const struct findings *first, const struct findings *second,
 				     const char *second_path)
 {
-	char *difference = how_unrelated(first, second);
-	bool unrelated = difference;
+	const char *names[2];
+	bool unrelated = are_unrelated(first, second, names);
 
 	if (unrelated)
-		complain("warning: these profiles look unrelated: %s (%s)", difference,
-			 second_path);
-	free(difference);
+		complain(
+			"warning: these profiles look unrelated: one is of %s, the other of %s (%s)",
+			names[0], names[1], second_path);
 	return unrelated;
 }
 

@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "memperf/segment.h"
+#include "model/verdict/analyse.h"
 #include "record/recorder.h"
 #include "record/sources.h"
 #include "report/report.h"

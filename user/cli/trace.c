@@ -6,7 +6,7 @@
 #include "cli/input.h"
 #include "cli/options.h"
 #include "cli/output.h"
-#include "report/json.h"
+#include "report/json_values.h"
 #include "trace/trace.h"
 
 static const char usage[] =

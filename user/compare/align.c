@@ -6,7 +6,8 @@
  */
 #include <float.h>
 
-#include "model/timeline.h"
+#include "compare/align.h"
+#include "model/time/moment.h"
 
 /* As in finding phases: calls that take less of the time than this are as good as none. */
 #define NEGLIGIBLE_CALLS 1e-6

@@ -2,9 +2,10 @@
 /* Compares two runs by cause, site and phase. The model's own errors are alike in both. */
 #include <string.h>
 
+#include "compare/align.h"
 #include "compare/difference.h"
-#include "model/sites.h"
-#include "model/timeline.h"
+#include "model/cause/table.h"
+#include "model/time/moment.h"
 
 /* Two runs of one program differ by this much in what a good allocator is thought to spend. */
 #define MIN_NOISE 0.02
@@ -110,15 +111,16 @@ static void compare_causes(struct difference *difference)
 /* By the phases of the run that has more: a fix, or a fault, can make two phases alike. */
 static void compare_phases(struct difference *difference)
 {
-	enum side lead = difference->runs[AFTER]->phases.nr > difference->runs[BEFORE]->phases.nr;
-	const struct findings *other = difference->runs[!lead];
-	size_t *places = align_runs(difference->runs[lead], other);
+	enum side finer = difference->runs[AFTER]->phases.nr > difference->runs[BEFORE]->phases.nr;
+	const struct findings *other = difference->runs[!finer];
+	size_t *places = align_runs(difference->runs[finer], other);
 
-	for_each_row(phase, &difference->runs[lead]->phases) {
+	for_each_row(phase, &difference->runs[finer]->phases) {
 		struct phase_change *row = add_row(&difference->phases);
 
-		row->phases[lead] = *phase;
-		row->phases[!lead] = phase_between(other, places[phase->first], places[phase->end]);
+		row->phases[finer] = *phase;
+		row->phases[!finer] =
+			phase_between(other, places[phase->first], places[phase->end]);
 		for (int side = 0; side < NR_SIDES; side++) {
 			row->change.span_ns[side] = row->phases[side].sum.length_ns;
 			row->change.lost[side] =
@@ -137,7 +139,7 @@ static double comparable_loss(const struct findings *findings, const struct find
 	if (!findings->has_estimate || findings->doubt == DOUBT_UNSEEN)
 		return NAN;
 	for_each_row(cause, &findings->causes)
-		if (cause->id >= CAUSE_REFAULTS && !find_cause(other, cause->id))
+		if (cause_stage(cause->id) != STAGE_CALL && !find_cause(other, cause->id))
 			lost -= cause->lost.mid;
 	return fmax(0, lost);
 }

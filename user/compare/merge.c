@@ -45,19 +45,18 @@ static bool same_command(const struct profile *first, const struct profile *seco
 }
 
 /* A wrapper such as env changes the command, and a fix may change which process lost most. */
-char *how_unrelated(const struct findings *first, const struct findings *second)
+bool are_unrelated(const struct findings *first, const struct findings *second,
+		   const char *names[static 2])
 {
 	bool judged = first->subject && second->subject;
-	const char *ours = judged ? first->subject->name : program_of(first);
-	const char *theirs = judged ? second->subject->name : program_of(second);
 
+	names[0] = judged ? first->subject->name : program_of(first);
+	names[1] = judged ? second->subject->name : program_of(second);
 	if (script_of(first->profile) && script_of(second->profile)) {
-		ours = script_of(first->profile);
-		theirs = script_of(second->profile);
+		names[0] = script_of(first->profile);
+		names[1] = script_of(second->profile);
 	}
-	if (!strcmp(ours, theirs) || same_command(first->profile, second->profile))
-		return NULL;
-	return xasprintf("one is of %s, the other of %s", ours, theirs);
+	return strcmp(names[0], names[1]) != 0 && !same_command(first->profile, second->profile);
 }
 
 static struct run_finding summarise(const struct findings *findings)
@@ -181,9 +180,7 @@ static void merge_causes(struct merge *merge, struct findings *findings)
 	findings->not_measured.nr = nr_gaps;
 	for_each_row(cause, &findings->causes)
 		if (merge->measured_ns[cause->id] < (1 - MAX_UNSEEN_SHARE) * merge->judged_ns)
-			push_row(
-				&findings->not_measured, cause->id,
-				"only some of the runs could measure it, and its figure is theirs alone");
+			push_row(&findings->not_measured, cause->id, GAP_SOME_RUNS_ONLY);
 
 	findings->stacks.nr = 0;
 	findings->stacks_in = &merge->store.profile;

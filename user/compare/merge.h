@@ -4,18 +4,7 @@
 #define COMPARE_MERGE_H
 
 #include "base/index.h"
-#include "model/findings.h"
-
-/* The stacks of many profiles, each once. */
-struct stack_store {
-	struct profile profile; /* its binaries, locations, symbols and frames */
-	struct index locations, frames;
-};
-
-/* The frame of @store that is @frame of the walker's profile; NONE once the store is full. */
-struct walker;
-int64_t store_stack(struct stack_store *store, const struct walker *walker, int64_t frame);
-void stack_store_free(struct stack_store *store);
+#include "compare/stack_store.h"
 
 /* A profile, and the findings that point into it. */
 struct analysis {
@@ -44,7 +33,8 @@ void merge_add(struct merge *merge, const char *path, struct analysis *analysis)
 const struct findings *merge_finish(struct merge *merge);
 void merge_free(struct merge *merge);
 
-/* NULL if both look like runs of one program; otherwise how they differ, to be freed. */
-char *how_unrelated(const struct findings *first, const struct findings *second);
+/* Whether they look like runs of different programs, which are then named in @names. */
+bool are_unrelated(const struct findings *first, const struct findings *second,
+		   const char *names[static 2]);
 
 #endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Copies stacks from many profiles into one, where the same code has the same rows. */
-#include "compare/merge.h"
-#include "model/sites.h"
+#include "compare/stack_store.h"
 
 /* Runs of one program share most of theirs. Others must not fill the memory. */
 #define MAX_STORED_FRAMES 100000

@@ -3,7 +3,7 @@
 #include "base/arithmetic.h"
 #include "gc/gc.h"
 #include "model/range.h"
-#include "report/json.h"
+#include "report/json_values.h"
 #include "report/terminal.h"
 
 static const char *const collector_words[] = {

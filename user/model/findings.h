@@ -3,19 +3,8 @@
 #ifndef MODEL_FINDINGS_H
 #define MODEL_FINDINGS_H
 
+#include "model/causes.h"
 #include "profile/profile.h"
-
-enum cause {
-	CAUSE_SLOW_CALLS,
-	CAUSE_LOCK_WAIT,
-	CAUSE_SYSCALLS,
-	CAUSE_REFAULTS,
-	CAUSE_FALSE_SHARING,
-	CAUSE_CACHE_CONFLICT,
-	CAUSE_CACHE_LOCALITY,
-	CAUSE_TLB,
-	NR_CAUSES
-};
 
 enum verdict {
 	VERDICT_FINE,
@@ -113,9 +102,24 @@ enum stall_kind {
 	NR_STALL_KINDS
 };
 
+/* Why a cause was not measured. */
+enum gap_reason {
+	GAP_NONE,
+	GAP_CALLS_UNSEEN,
+	GAP_TOO_SHORT,
+	GAP_NO_OBJECT_MAP,
+	GAP_NO_KERNEL_SAMPLES,
+	GAP_NO_PAGE_PROBES,
+	GAP_NO_TIMER,
+	GAP_HEAP_HIDDEN,
+	GAP_NO_SHARING_COSTS,
+	GAP_SOME_RUNS_ONLY, /* of those merged */
+	NR_GAP_REASONS
+};
+
 struct gap {
 	enum cause id;
-	const char *reason;
+	enum gap_reason reason;
 };
 
 /* All threads' calls of one type. */
@@ -252,7 +256,7 @@ static inline int64_t census_resident_bytes(const struct process_row *process)
 	return sum;
 }
 
-void analyse(const struct profile *profile, struct findings *findings);
+int larger_causes_first(const void *a, const void *b);
 void findings_free(struct findings *findings);
 
 #endif

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How far an estimate can be trusted, and the verdict that this allows. */
-#include "model/estimate.h"
 #include "model/range.h"
 
 /* A range that starts lower is printed as starting at 0%. */

@@ -12,6 +12,16 @@
 /* Processes whose calls were not seen could hide a loss if they took this share of the run. */
 #define MAX_UNSEEN_SHARE 0.1
 
+/* Standard deviations by which sampling may miscount, on either side. */
+#define NOISE_DEVIATIONS 2
+
+/* The time that one sample of a busy thread stands for. */
+static inline double sample_gap_ns(const struct run_row *run)
+{
+	return run->timer_mode == TIMER_OFF ? ratio(run->poll_ns_squared, (double)run->wall_ns) :
+					      (double)run->timer_period_ns;
+}
+
 double samples_within(const struct findings *findings, double ns);
 /* By how much a share may differ in another run of the same program. */
 double noise_of(double share, double nr_samples);

@@ -2,7 +2,7 @@
 #ifndef MODEL_SITES_H
 #define MODEL_SITES_H
 
-#include "model/estimate.h"
+#include "model/findings.h"
 
 /* Walks a profile's stacks, inlined functions included. */
 struct walker {
@@ -36,10 +36,5 @@ struct weighted_frame {
 
 void rank_sites(const struct walker *walker, const struct weighted_frame *frames, size_t nr,
 		struct sites *sites);
-
-/* evidence.c */
-void find_cause_sites(const struct estimate *estimate, struct findings *findings,
-		      struct cause_finding *cause);
-void find_sharing_sites(const struct estimate *estimate, struct findings *findings);
 
 #endif

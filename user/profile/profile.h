@@ -211,6 +211,11 @@ struct slice_row {
 	int64_t faults;
 };
 
+static inline double busy_ns(const struct slice_row *slice)
+{
+	return (double)slice->active_ns + (double)slice->lock_ns;
+}
+
 struct binary_row {
 	const char *path;
 	const char *build_id;
@@ -287,6 +292,11 @@ struct region_row {
 	int64_t size;
 	int64_t events[NR_EVENTS]; /* all faults, but samples of the rest */
 };
+
+/* Where its neighbours lie is recorded for an object up to this size. */
+#define SMALL_OBJECT_BYTES 1024
+/* The clock that tells which objects were allocated together wraps round after so many ticks. */
+#define NR_ALLOCATION_TICKS 128
 
 /* One timer sample of an access, or the module's sum for one thread, line and object. */
 struct access_row {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The Trace Event Format, for Perfetto: the phases, counters, and a track for each thread. */
-#include "model/timeline.h"
-#include "report/json.h"
+#include "model/time/moment.h"
+#include "report/json_values.h"
 #include "report/report.h"
 #include "report/words.h"
 
@@ -66,7 +66,7 @@ static void put_counters(struct tracer *tracer, size_t id)
 
 	for_each_row(cause, &findings->causes)
 		json_object_set_new(
-			lost, cause_words[cause->id].id,
+			lost, cause_id(cause->id),
 			json_real(100 * share_of_moment(moment, moment->loss.ns[cause->id])));
 	json_object_set_new(rates, "faults", json_real(ratio(moment->faults, seconds)));
 	if (interval->resident_bytes != NONE)
@@ -121,7 +121,7 @@ static void put_slice(struct tracer *tracer, size_t id)
 	lost = share_of_moment(&moment, lost_ns(&moment.loss));
 	put_span(tracer, pid_of(profile, &profile->threads.rows[slice->thread]),
 		 track_of(slice->thread),
-		 lost >= MIN_NAMED_LOSS ? cause_words[largest_cause(&moment.loss)].id :
+		 lost >= MIN_NAMED_LOSS ? cause_id(largest_cause(&moment.loss)) :
 		 moment.busy_ns		? "running" :
 					  "asleep",
 		 &moment,

@@ -2,7 +2,7 @@
 /* Two runs side by side, as text and as JSON. */
 #include <math.h>
 
-#include "report/json.h"
+#include "report/json_values.h"
 #include "report/report.h"
 #include "report/terminal.h"
 #include "report/words.h"
@@ -96,7 +96,7 @@ static void put_causes(const struct terminal *terminal, const struct difference 
 			continue;
 		if (!nr_causes++)
 			put_title(terminal, "Causes", 15);
-		put(terminal, PLAIN, "  %-15s", cause_words[cause->cause].id);
+		put(terminal, PLAIN, "  %-15s", cause_id(cause->cause));
 		put_change(terminal, &cause->change);
 		put(terminal, PLAIN, "\n");
 	}
@@ -105,7 +105,7 @@ static void put_causes(const struct terminal *terminal, const struct difference 
 			continue;
 		if (!nr_sites++)
 			put_title(terminal, "Sites", 15);
-		put(terminal, PLAIN, "  %-15s", cause_words[site->cause].id);
+		put(terminal, PLAIN, "  %-15s", cause_id(site->cause));
 		put_change(terminal, &site->change);
 		put_code(terminal, &site->code);
 	}

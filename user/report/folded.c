@@ -39,7 +39,7 @@ void report_folded(const struct findings *findings, FILE *out)
 			if (us < 1)
 				continue;
 			put_stack(&flame, node - flame.rows, out);
-			fprintf(out, "[%s] %.0f\n", cause_words[cause].id, us);
+			fprintf(out, "[%s] %.0f\n", cause_id(cause), us);
 		}
 	}
 	flame_free(&flame);

@@ -2,10 +2,11 @@
 /* One page that needs nothing else: html/report.js draws it from the findings as JSON. */
 #include <string.h>
 
-#include "model/timeline.h"
+#include "model/time/moment.h"
 #include "report/advice_words.h"
 #include "report/flame.h"
 #include "report/json.h"
+#include "report/json_values.h"
 #include "report/report.h"
 #include "report/sentences.h"
 #include "report/words.h"
@@ -30,8 +31,9 @@ static json_t *words(const struct findings *findings)
 	struct advice_list list = find_advice(findings);
 
 	for (int cause = 0; cause < NR_CAUSES; cause++)
-		json_array_append_new(causes, json_pack("{ss ss}", "id", cause_words[cause].id,
-							"meaning", cause_words[cause].meaning));
+		json_array_append_new(causes, json_pack("{ss ss ss}", "id", cause_id(cause),
+							"meaning", cause_words[cause].meaning,
+							"colour", cause_words[cause].colour));
 	for_each_row(advice, &list)
 		json_array_append_new(outcomes, sentence_value(outcome_sentence(advice)));
 	advice_free(&list);
@@ -50,7 +52,7 @@ static json_t *flame_nodes(const struct findings *findings)
 
 		for (int cause = 0; cause < NR_CAUSES; cause++)
 			if (node->lost[cause] > 0)
-				json_object_set_new(lost, cause_words[cause].id,
+				json_object_set_new(lost, cause_id(cause),
 						    json_real(node->lost[cause]));
 		json_array_append_new(nodes,
 				      json_pack("{so ss so}", "parent", integer_value(node->parent),

@@ -37,7 +37,7 @@ static json_t *causes(const struct findings *findings)
 	json_t *list = json_array();
 
 	for_each_row(cause, &findings->causes) {
-		json_t *object = json_pack("{ss}", "id", cause_words[cause->id].id);
+		json_t *object = json_pack("{ss}", "id", cause_id(cause->id));
 
 		set_range(object, "lost", true, &cause->lost);
 		if (cause->id == CAUSE_FALSE_SHARING)
@@ -45,7 +45,7 @@ static json_t *causes(const struct findings *findings)
 					    text_value(sharing_words[main_sharing(findings)]));
 		json_object_set_new(object, "sites",
 				    site_list(&cause->sites, "lost", cause->lost.mid));
-		if (cause->id >= CAUSE_FALSE_SHARING)
+		if (cause_stage(cause->id) == STAGE_USE)
 			json_object_update_new(
 				object,
 				json_pack("{so so}", "stalls",
@@ -258,8 +258,8 @@ static json_t *advice_object(const struct findings *findings, const struct advic
 {
 	json_t *object = json_pack(
 		"{so so ss so ss? so}", "text", sentence_value(advice_sentence(findings, advice)),
-		"env", env_object(&advice->settings.env), "cause", cause_words[advice->cause].id,
-		"line", sentence_value(shell_line(&advice->settings.env)), "allocator",
+		"env", env_object(&advice->settings.env), "cause", cause_id(advice->cause), "line",
+		sentence_value(shell_line(&advice->settings.env)), "allocator",
 		advice->allocator ? advice->allocator->name : NULL, "extra_bytes",
 		integer_value(advice->extra_bytes));
 
@@ -283,8 +283,9 @@ static json_t *not_measured(const struct findings *findings)
 	json_t *list = json_array();
 
 	for_each_row(gap, &findings->not_measured)
-		json_array_append_new(list, json_pack("{ss so}", "id", cause_words[gap->id].id,
-						      "reason", text_value(gap->reason)));
+		json_array_append_new(list,
+				      json_pack("{ss so}", "id", cause_id(gap->id), "reason",
+						text_value(gap_words(findings, gap->reason))));
 	return list;
 }
 

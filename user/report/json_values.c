@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/timeline.h"
-#include "report/json.h"
+#include "model/time/moment.h"
+#include "report/json_values.h"
 #include "report/words.h"
 
 json_t *text_value(const char *text)
@@ -35,7 +35,7 @@ json_t *seconds_if(bool measured, double ns)
 
 json_t *cause_value(enum cause cause)
 {
-	return text_value(cause < NR_CAUSES ? cause_words[cause].id : NULL);
+	return text_value(cause < NR_CAUSES ? cause_id(cause) : NULL);
 }
 
 void set_range(json_t *object, const char *key, bool measured, const struct range *range)

@@ -226,7 +226,7 @@ void report_pprof(const struct findings *findings, FILE *out)
 		is_measured[cause->id] = true;
 	for (int cause = 0; cause < NR_CAUSES; cause++)
 		if (is_measured[cause])
-			add_value_type(&encoder, cause_words[cause].id);
+			add_value_type(&encoder, cause_id(cause));
 	add_number(&encoder.profile, PROFILE_DEFAULT_SAMPLE_TYPE, add_value_type(&encoder, "lost"));
 	add_number(&encoder.profile, PROFILE_TIME_NANOS, (uint64_t)run->started * NSEC_PER_SEC);
 	add_number(&encoder.profile, PROFILE_DURATION_NANOS,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the text report and the page say in the same words. */
-#include "model/timeline.h"
+#include "model/time/moment.h"
+#include "model/time/phases.h"
 #include "report/sentences.h"
 #include "report/terminal.h"
 #include "report/words.h"
@@ -75,6 +76,5 @@ char *exception_sentence(const struct findings *findings)
 		"But one phase is slowed: from %.2f s to %.2f s it costs %s %s, mostly in %s. See 'memperf trace'.",
 		phase->sum.start_ns / NSEC_PER_SEC,
 		(phase->sum.start_ns + phase->sum.length_ns) / NSEC_PER_SEC,
-		percent(phase->lost.mid).text, bounds(&phase->lost).text,
-		cause_words[phase->cause].id);
+		percent(phase->lost.mid).text, bounds(&phase->lost).text, cause_id(phase->cause));
 }

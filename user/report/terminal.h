@@ -54,11 +54,4 @@ static inline enum style style_of(enum verdict verdict)
 	return verdict == VERDICT_FINE ? GREEN : verdict == VERDICT_SLOWED ? RED : YELLOW;
 }
 
-void put_advice(const struct terminal *terminal, const struct findings *findings);
-
-/* The tables below the first screen. */
-void put_runs(const struct terminal *terminal, const struct findings *findings);
-void put_memory(const struct terminal *terminal, const struct findings *findings);
-void put_details(const struct terminal *terminal, const struct findings *findings);
-
 #endif

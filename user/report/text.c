@@ -7,6 +7,8 @@
 #include "report/report.h"
 #include "report/sentences.h"
 #include "report/terminal.h"
+#include "report/text_advice.h"
+#include "report/text_details.h"
 #include "report/words.h"
 
 #define BAR "############"
@@ -68,10 +70,10 @@ static void put_causes(const struct terminal *terminal, const struct findings *f
 
 		if (lost->mid < MIN_SHOWN_LOSS && lost->high < MIN_SHOWN_DOUBT) {
 			minor = reconcat(minor, minor ?: "under 1%: ", minor ? ", " : "",
-					 cause_words[cause->id].id, NULL);
+					 cause_id(cause->id), NULL);
 			continue;
 		}
-		put(terminal, PLAIN, "  %-14s %4s %-9s|", cause_words[cause->id].id,
+		put(terminal, PLAIN, "  %-14s %4s %-9s|", cause_id(cause->id),
 		    percent(lost->mid).text, bounds(lost).text);
 		put(terminal, slowed ? RED : PLAIN, "%-*.*s", BAR_COLUMNS,
 		    (int)lround(lost->mid * BAR_COLUMNS), BAR);
@@ -96,7 +98,7 @@ static int larger_blame_first(const void *a, const void *b)
 
 static void put_blame(const struct terminal *terminal, const struct blame *blame)
 {
-	put(terminal, PLAIN, "  %-14s %4s  ", cause_words[blame->cause->id].id,
+	put(terminal, PLAIN, "  %-14s %4s  ", cause_id(blame->cause->id),
 	    percent(blame->lost).text);
 	put_code(terminal, &blame->site->code);
 	for (int i = 0; i < blame->site->nr_callers && i < MAX_SHOWN_CALLERS; i++) {
@@ -185,10 +187,10 @@ static void put_gaps(const struct terminal *terminal, const struct findings *fin
 	put(terminal, PLAIN, "\n");
 	put(terminal, BOLD, "Not measured\n");
 	for_each_row(gap, &findings->not_measured) {
-		ids = reconcat(ids, ids ?: "", ids ? ", " : "", cause_words[gap->id].id, NULL);
-		if (gap + 1 < end && !strcmp(gap->reason, gap[1].reason))
+		ids = reconcat(ids, ids ?: "", ids ? ", " : "", cause_id(gap->id), NULL);
+		if (gap + 1 < end && gap->reason == gap[1].reason)
 			continue;
-		put_gap(terminal, ids, gap->reason);
+		put_gap(terminal, ids, gap_words(findings, gap->reason));
 		ids = NULL;
 	}
 	if (partly_unseen)

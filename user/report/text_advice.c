@@ -2,6 +2,7 @@
 /* The text report's advice. */
 #include "report/advice_words.h"
 #include "report/terminal.h"
+#include "report/text_advice.h"
 
 #define ADVICE_INDENT 5
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The text report's tables of calls and threads, for a reader who wants the evidence. */
 #include "report/terminal.h"
+#include "report/text_details.h"
+#include "report/text_memory.h"
 #include "report/words.h"
 
 #define MAX_SHOWN_CALLS 8
@@ -81,8 +83,8 @@ void put_runs(const struct terminal *terminal, const struct findings *findings)
 		put(terminal, PLAIN, "%8s %5s  %-15s %-15s %s\n",
 		    duration((double)run->wall_ns).text,
 		    run->has_estimate ? percent(run->lost.mid).text : "-",
-		    run->verdict == VERDICT_SLOWED ? cause_words[run->cause].id : "-",
-		    run->host ?: "-", run->path);
+		    run->verdict == VERDICT_SLOWED ? cause_id(run->cause) : "-", run->host ?: "-",
+		    run->path);
 	}
 	put_rest(terminal, findings->runs.nr, MAX_SHOWN_RUNS);
 	put(terminal, PLAIN, "\n");

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "report/terminal.h"
+#include "report/text_memory.h"
 #include "report/words.h"
 
 #define MAX_SHOWN_LINES 3
@@ -47,10 +48,12 @@ static void put_misses(const struct terminal *terminal, const struct findings *f
 	put(terminal, BOLD, "Misses that the hardware sampled");
 	put(terminal, DIM, " (%s, each weighed by what a fix would save of it)\n",
 	    count((int64_t)fmin(left, 0x1p62)).text);
-	for (int cause = CAUSE_FALSE_SHARING; cause < NR_CAUSES; cause++) {
+	for (int cause = 0; cause < NR_CAUSES; cause++) {
+		if (cause_stage(cause) != STAGE_USE)
+			continue;
 		put(terminal, PLAIN, "  %4s  %s\n",
 		    percent(findings->blamed_misses[cause] / findings->nr_misses).text,
-		    cause_words[cause].id);
+		    cause_id(cause));
 		left -= findings->blamed_misses[cause];
 	}
 	put(terminal, PLAIN, "  %4s  not the allocator's doing\n",

@@ -2,7 +2,7 @@
 /* The sites that allocate, and what a change to one would cost, as text and as JSON. */
 #include "base/arithmetic.h"
 #include "model/range.h"
-#include "report/json.h"
+#include "report/json_values.h"
 #include "report/report.h"
 #include "report/terminal.h"
 

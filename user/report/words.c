@@ -5,14 +5,38 @@
 #include "report/words.h"
 
 const struct cause_words cause_words[NR_CAUSES] = {
-	[CAUSE_SLOW_CALLS] = { "slow_calls", "calls take longer than they should" },
-	[CAUSE_LOCK_WAIT] = { "lock_wait", "threads wait for its locks" },
-	[CAUSE_SYSCALLS] = { "syscalls", "it keeps mapping and unmapping" },
-	[CAUSE_REFAULTS] = { "refaults", "memory it gave back faults in again" },
-	[CAUSE_FALSE_SHARING] = { "false_sharing", "threads' objects share cache lines" },
-	[CAUSE_CACHE_CONFLICT] = { "cache_conflict", "hot objects pile into few cache sets" },
-	[CAUSE_CACHE_LOCALITY] = { "cache_locality", "objects used together lie far apart" },
-	[CAUSE_TLB] = { "tlb", "hot objects span too many pages" },
+	[CAUSE_SLOW_CALLS] = {
+		.meaning = "calls take longer than they should",
+		.colour = "#f0b04f",
+	},
+	[CAUSE_LOCK_WAIT] = {
+		.meaning = "threads wait for its locks",
+		.colour = "#d99bc1",
+	},
+	[CAUSE_SYSCALLS] = {
+		.meaning = "it keeps mapping and unmapping",
+		.colour = "#e8dc62",
+	},
+	[CAUSE_REFAULTS] = {
+		.meaning = "memory it gave back faults in again",
+		.colour = "#f08a5d",
+	},
+	[CAUSE_FALSE_SHARING] = {
+		.meaning = "threads' objects share cache lines",
+		.colour = "#b39ddb",
+	},
+	[CAUSE_CACHE_CONFLICT] = {
+		.meaning = "hot objects pile into few cache sets",
+		.colour = "#8fd0c0",
+	},
+	[CAUSE_CACHE_LOCALITY] = {
+		.meaning = "objects used together lie far apart",
+		.colour = "#79bdec",
+	},
+	[CAUSE_TLB] = {
+		.meaning = "hot objects span too many pages",
+		.colour = "#a9cf7a",
+	},
 };
 
 const char *const verdict_words[] = {
@@ -33,6 +57,29 @@ const char *const call_words[NR_CALL_KINDS] = {
 	[CALL_ALIGNED] = "aligned", [CALL_NEW] = "new",	      [CALL_FREE] = "free",
 	[CALL_DELETE] = "delete",
 };
+
+const char *gap_words(const struct findings *findings, enum gap_reason reason)
+{
+	static const char *const words[NR_GAP_REASONS] = {
+		[GAP_CALLS_UNSEEN] = "the allocator's calls could not be seen",
+		[GAP_TOO_SHORT] = "the run was too short",
+		[GAP_NO_OBJECT_MAP] = "without the agent, addresses cannot be traced to objects",
+		[GAP_NO_KERNEL_SAMPLES] =
+			"without the agent this needs samples of the kernel, which 'sysctl kernel.perf_event_paranoid=1' allows",
+		[GAP_NO_PAGE_PROBES] =
+			"a sandbox kept the agent from asking which pages are resident",
+		[GAP_NO_TIMER] = "there was no timer",
+		[GAP_HEAP_HIDDEN] =
+			"the program's memory may not be read: it is not dumpable or has changed its user, or kernel.yama.ptrace_scope or a sandbox forbids it",
+		[GAP_NO_SHARING_COSTS] =
+			"no second CPU was free when memperf calibrated; try again in ten minutes",
+		[GAP_SOME_RUNS_ONLY] =
+			"only some of the runs could measure it, and its figure is theirs alone",
+	};
+	const char *timer_missing = source_missing(findings->profile, "timer");
+
+	return reason == GAP_NO_TIMER && timer_missing ? timer_missing : words[reason];
+}
 
 enum sharing main_sharing(const struct findings *findings)
 {

@@ -5,11 +5,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/cause/table.h"
 #include "model/findings.h"
 
 struct cause_words {
-	const char *id;
 	const char *meaning;
+	/* Light enough for dark text, and apart for readers who confuse red with green. */
+	const char *colour;
 };
 
 extern const struct cause_words cause_words[NR_CAUSES];
@@ -17,6 +19,9 @@ extern const char *const verdict_words[];
 /* The kind of false sharing that is the allocator's, or the id of what is the program's. */
 extern const char *const sharing_words[NR_SHARINGS];
 extern const char *const call_words[NR_CALL_KINDS];
+
+/* Why a cause was not measured, and if the user can, how to get it. */
+const char *gap_words(const struct findings *findings, enum gap_reason reason);
 
 /* Of the allocator's false sharing, the kind that costs more. */
 enum sharing main_sharing(const struct findings *findings);

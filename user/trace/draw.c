@@ -139,7 +139,7 @@ static void put_phase(const struct terminal *terminal, const struct findings *fi
 	    findings->has_estimate ? percent(phase->lost.mid).text : "-",
 	    findings->has_estimate ? bounds(&phase->lost).text : "",
 	    phase->verdict != VERDICT_FINE && phase->cause < NR_CAUSES ?
-		    cause_words[phase->cause].id :
+		    cause_id(phase->cause) :
 		    "",
 	    findings->has_calls ? label_of(UNIT_RATE, ratio(phase->sum.calls, seconds)).text : "-",
 	    label_of(UNIT_RATE, ratio(phase->sum.faults, seconds)).text);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "report/json.h"
+#include "report/json_values.h"
 #include "report/terminal.h"
 #include "report/words.h"
 #include "trace/trace.h"

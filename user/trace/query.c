@@ -6,8 +6,9 @@
 #include <sqlite3.h>
 #include <string.h>
 
-#include "model/timeline.h"
-#include "report/json.h"
+#include "base/clock.h"
+#include "model/time/moment.h"
+#include "report/json_values.h"
 #include "report/words.h"
 #include "trace/trace.h"
 
@@ -106,7 +107,7 @@ static void add_phases(sqlite3 *db, const struct findings *findings)
 		fill_span(&filler, &phase->sum);
 		fill_text(&filler, verdict_words[phase->verdict]);
 		fill_real(&filler, findings->has_estimate ? phase->lost.mid : NAN);
-		fill_text(&filler, phase->cause < NR_CAUSES ? cause_words[phase->cause].id : NULL);
+		fill_text(&filler, phase->cause < NR_CAUSES ? cause_id(phase->cause) : NULL);
 	}
 	sqlite3_finalize(filler.insert);
 }

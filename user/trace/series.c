@@ -2,7 +2,7 @@
 /* The metrics, by interval. */
 #include <string.h>
 
-#include "model/timeline.h"
+#include "model/time/moment.h"
 #include "report/words.h"
 #include "trace/trace.h"
 
@@ -67,7 +67,7 @@ static void add_loss(struct trace *trace, const struct moment *moments, enum cau
 	const struct findings *findings = trace->findings;
 	bool measured = findings->has_estimate;
 	double *values =
-		add_series(trace, cause == NR_CAUSES ? "lost" : cause_words[cause].id, UNIT_SHARE)
+		add_series(trace, cause == NR_CAUSES ? "lost" : cause_id(cause), UNIT_SHARE)
 			->values;
 
 	for_each_row(gap, &findings->not_measured)

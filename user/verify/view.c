@@ -4,7 +4,7 @@
 
 #include "model/range.h"
 #include "report/advice_words.h"
-#include "report/json.h"
+#include "report/json_values.h"
 #include "report/sentences.h"
 #include "report/terminal.h"
 #include "report/words.h"

@@ -40,7 +40,7 @@ const bounds = of => `(${Math.floor(100 * of.lost_low)}-${Math.ceil(100 * of.los
 /** @type {(value: number) => string} */
 const seconds = value => `${Number(value.toPrecision(3))} s`;
 /** @type {(cause: ?string) => string} */
-const colour = cause => `var(--${cause ?? "busy"})`;
+const colour = cause => words.causes.find(each => each.id === cause)?.colour ?? "var(--busy)";
 /** @type {(text: string) => HTMLElement} */
 const dim = text => element("span", { className: "dim" }, text);
 /** @type {(value: number) => HTMLElement} */

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a cause's file provides. Its estimator reads, and returns a result: it
+ * changes nothing that another sees. Documentation/model.md has the reasoning.
+ */
+#ifndef MODEL_CAUSE_CAUSE_H
+#define MODEL_CAUSE_CAUSE_H
+
+#include "model/account/account.h"
+#include "model/causes.h"
+#include "model/memory/stall.h"
+
+/* Without one that it needs, a cause is reported as not measured. */
+enum need {
+	NEEDS_TIMER = 1 << 0,
+	NEEDS_OBJECT_MAP = 1 << 1, /* the agent's, and leave to read it */
+	NEEDS_AGENT_OR_KERNEL_SAMPLES = 1 << 2,
+	NEEDS_PAGE_PROBES = 1 << 3,  /* where there is an agent */
+	NEEDS_SHARING_COSTS = 1 << 4 /* from the calibration, if a line is contended */
+};
+
+/* A cause's part in one process's stalls. Each goes to the cause that would save most of it. */
+struct claim {
+	double *avoidable;  /* by stall's id: the share of its wait. To be freed */
+	double cache_lines; /* if the cause makes the working set act like one of so many lines */
+};
+
+/* What one thread was seen to do in one interval. */
+struct clues {
+	const struct account *thread;
+	const struct slice_row *slice;
+	double awake_ns;      /* inside calls */
+	double code_ns;	      /* the part of that which the number of calls explains */
+	double refault_share; /* of its faults */
+};
+
+struct cause_type {
+	const char *id; /* in every report; scripts rely on it */
+	enum stage stage;
+	unsigned int needs;
+
+	/*
+	 * A cause of STAGE_USE claims stalls, which also place it in the program and in time. It
+	 * gets those on contended lines only if it says so: they wait for another core.
+	 */
+	struct claim (*claim)(const struct accounts *accounts, const struct process_stalls *stalls);
+	bool claims_contended;
+
+	/*
+	 * Any other returns, by thread, the wall time that a well-behaved allocator would
+	 * save. Noise can make one negative. To be freed.
+	 */
+	double *(*excess_ns)(const struct accounts *accounts, const struct stall_survey *stalls);
+	/* Its sites are the stacks of these samples, or of the second kind if there are none. */
+	enum sample_kind samples, fallback_samples;
+	/* An interval's part of the thread's excess, in any unit. NULL: by how busy it was. */
+	double (*weight)(const struct clues *clues);
+};
+
+#endif

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Time in the allocator's own code, above the baseline for the calls that were made. */
+#include "model/account/baseline.h"
+#include "model/account/faults.h"
+#include "model/cause/cause.h"
+#include "model/range.h"
+
+/* Larger blocks are mapped by some allocator, whose calloc() then has nothing to zero. */
+#define LAZILY_ZEROED_BYTES (1 << 20)
+
+/*
+ * An allocator that beats the baseline earns no credit against other causes. A
+ * shortfall that is only sampling noise must stand, or the luckier threads
+ * alone would add up to a loss.
+ */
+static double deepest_shortfall_ns(const struct run_row *run, double baseline_ns)
+{
+	return NOISE_DEVIATIONS * sqrt(baseline_ns * sample_gap_ns(run));
+}
+
+/*
+ * Zeroing a large new block faults all of it in, which an allocator that maps it
+ * leaves to the program. Nothing tells whether the program would have touched it.
+ */
+static double eager_zeroing_ns(const struct accounts *accounts, const struct call_row *calls)
+{
+	if (accounts->scenario != SCENARIO_HIGH || calls->kind != CALL_CALLOC ||
+	    calls->size_class <= size_class_of(LAZILY_ZEROED_BYTES))
+		return 0;
+	return (double)calls->inside_ns * (1 - ratio((double)calls->reused, (double)calls->count));
+}
+
+struct sums {
+	double baseline_ns;
+	double block_stall_ns; /* waiting for the block that the call returns */
+	double eager_zeroing_ns;
+};
+
+/* By thread, to be freed. */
+static struct sums *sum_by_thread(const struct accounts *accounts,
+				  const struct stall_survey *stalls)
+{
+	struct sums *sums = xcalloc(accounts->threads.nr, sizeof(*sums));
+
+	for_each_row(calls, &accounts->profile->calls) {
+		sums[calls->thread].baseline_ns += baseline_ns(accounts, calls);
+		sums[calls->thread].eager_zeroing_ns += eager_zeroing_ns(accounts, calls);
+	}
+	for_each_row(process, &stalls->processes)
+		for_each_row(stall, process)
+			if (stall->row->in_allocator && stall->row->object != NONE)
+				sums[stall->row->thread].block_stall_ns += stall->ns;
+	return sums;
+}
+
+static double thread_excess_ns(const struct accounts *accounts, const struct account *thread,
+			       const struct sums *sums)
+{
+	const struct run_row *run = accounts->profile->run.rows;
+	const struct process_account *process = process_of(accounts, thread);
+	/* The program would have missed on that block itself, if only with a store. */
+	double code_ns =
+		fmax(0, thread->code_ns - sums->block_stall_ns * BY_SCENARIO(accounts, 1, 0.6, 0));
+	double excess_ns = wall_time(thread, fmax(code_ns - sums->baseline_ns,
+						  -deepest_shortfall_ns(run, sums->baseline_ns))) +
+			   sums->eager_zeroing_ns;
+	double release_ns = unavoidable_release_ns(accounts, process) *
+			    ratio(or_zero(thread->row->faults), process->faults);
+
+	/* With no timer, system calls count as slow calls, so their allowance goes here. */
+	if (run->timer_mode == TIMER_OFF && excess_ns > 0)
+		return fmax(0, excess_ns - wall_time(thread, release_ns));
+	return excess_ns;
+}
+
+static double *estimate(const struct accounts *accounts, const struct stall_survey *stalls)
+{
+	double *excess_ns = xcalloc(accounts->threads.nr, sizeof(*excess_ns));
+	struct sums *sums = sum_by_thread(accounts, stalls);
+
+	for (size_t id = 0; id < accounts->threads.nr; id++)
+		excess_ns[id] = thread_excess_ns(accounts, &accounts->threads.rows[id], &sums[id]);
+	free(sums);
+	return excess_ns;
+}
+
+static double weight(const struct clues *clues)
+{
+	return clues->code_ns;
+}
+
+const struct cause_type slow_calls_cause = {
+	.id = "slow_calls",
+	.stage = STAGE_CALL,
+	.excess_ns = estimate,
+	.samples = SAMPLE_CALL,
+	.weight = weight,
+};

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Time in the system calls by which the allocator takes memory and gives it back. */
+#include "model/account/faults.h"
+#include "model/cause/cause.h"
+
+static double *estimate(const struct accounts *accounts,
+			const struct stall_survey *stalls __attribute__((unused)))
+{
+	double *excess_ns = xcalloc(accounts->threads.nr, sizeof(*excess_ns));
+
+	for_each_row(thread, &accounts->threads) {
+		const struct process_account *process = process_of(accounts, thread);
+		double avoidable =
+			1 - ratio(unavoidable_release_ns(accounts, process), process->syscall_ns);
+
+		excess_ns[thread - accounts->threads.rows] =
+			wall_time(thread, thread->syscall_ns * fmax(0, avoidable));
+	}
+	return excess_ns;
+}
+
+static double weight(const struct clues *clues)
+{
+	return clues->awake_ns - clues->code_ns;
+}
+
+const struct cause_type syscalls_cause = {
+	.id = "syscalls",
+	.stage = STAGE_CALL,
+	.needs = NEEDS_TIMER | NEEDS_AGENT_OR_KERNEL_SAMPLES,
+	.excess_ns = estimate,
+	.samples = SAMPLE_SYSCALL,
+	.fallback_samples = SAMPLE_CALL,
+	.weight = weight,
+};

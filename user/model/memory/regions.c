@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The allocation sites, blocks and pages that took the module's samples. */
+#include "model/memory/regions.h"
+#include "model/sites.h"
+
+static int by_site(const void *a, const void *b)
+{
+	return compare_code(&((const struct region_finding *)a)->site.code,
+			    &((const struct region_finding *)b)->site.code);
+}
+
+static void add_events(struct region_row *sum, const struct region_row *region)
+{
+	for (int event = 0; event < NR_EVENTS; event++)
+		if (sum->events[event] != NONE && region->events[event] != NONE)
+			sum->events[event] =
+				saturating_add(sum->events[event], region->events[event]);
+}
+
+/* The recorder has a row for each process and stack. The hottest lends its callers. */
+static void merge_sites(struct region_findings *sites)
+{
+	size_t nr = 0;
+
+	sort_rows(sites, by_site);
+	for (size_t start = 0, end; start < sites->nr; start = end) {
+		for (end = start;
+		     end < sites->nr && !by_site(&sites->rows[start], &sites->rows[end]);)
+			end++;
+		sort_regions(&sites->rows[start], end - start, sizeof(*sites->rows));
+		for (size_t i = start + 1; i < end; i++)
+			add_events(&sites->rows[start].row, &sites->rows[i].row);
+		sites->rows[nr++] = sites->rows[start];
+	}
+	sites->nr = nr;
+}
+
+void find_regions(const struct profile *profile, struct findings *findings)
+{
+	struct walker walker = walker_of(profile);
+
+	for_each_row(region, &profile->regions)
+		push_row(&findings->regions[region->kind], *region,
+			 site_of_frame(&walker, region->frame));
+	merge_sites(&findings->regions[REGION_SITE]);
+	for (int kind = 0; kind < NR_REGION_KINDS; kind++)
+		sort_regions(findings->regions[kind].rows, findings->regions[kind].nr,
+			     sizeof(struct region_finding));
+	free(walker.first_symbols);
+}

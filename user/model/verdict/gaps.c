@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Holds what a cause needs against what the run had. */
+#include "model/verdict/gaps.h"
+
+static bool has_page_probes(const struct profile *profile)
+{
+	for_each_row(process, &profile->processes)
+		if (process->probed && process->peak_resident_bytes != NONE)
+			return true;
+	return false;
+}
+
+enum gap_reason gap_of(const struct estimate *estimate, const struct findings *findings,
+		       enum cause cause)
+{
+	const struct run_row *run = findings->profile->run.rows;
+	unsigned int needs = cause_types[cause]->needs;
+
+	if (!findings->subject)
+		return GAP_CALLS_UNSEEN;
+	if (!findings->has_estimate)
+		return GAP_TOO_SHORT;
+	if (needs & NEEDS_OBJECT_MAP && !findings->has_calls)
+		return GAP_NO_OBJECT_MAP;
+	if (needs & NEEDS_AGENT_OR_KERNEL_SAMPLES && !findings->has_calls &&
+	    run->timer_mode != TIMER_KERNEL)
+		return GAP_NO_KERNEL_SAMPLES;
+	if (needs & NEEDS_PAGE_PROBES && findings->has_calls && !has_page_probes(findings->profile))
+		return GAP_NO_PAGE_PROBES;
+	if (needs & NEEDS_TIMER && run->timer_mode == TIMER_OFF)
+		return GAP_NO_TIMER;
+	if (needs & NEEDS_OBJECT_MAP && findings->subject->heap_hidden > 0)
+		return GAP_HEAP_HIDDEN;
+	if (needs & NEEDS_SHARING_COSTS && estimate->stalls.lines.nr &&
+	    !estimate->accounts.costs->shared_ns[INCREMENT_LOCKED])
+		return GAP_NO_SHARING_COSTS;
+	return GAP_NONE;
+}
