@@ -44,7 +44,7 @@ build/attribution/bench: tests/bench/attribution.c $(ATTRIBUTION_SOURCES) $(ATTR
 	$(CC) $(ATTRIBUTION_FLAGS) -o $@ $< $(ATTRIBUTION_SOURCES)
 
 test-attribution: $(ATTRIBUTION_TESTS)
-	set -e; for test in $^; do $$test; done
+	$(RUN_EACH)
 
 bench-attribution: build/attribution/bench
 	$<

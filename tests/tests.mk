@@ -5,12 +5,16 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 # The module's own are built by kmod/module.mk.
 UNIT_SOURCES := $(filter-out %/attribution_test.c %/lookup_test.c,$(wildcard tests/unit/*_test.c))
 UNIT_TESTS := $(foreach kind,plain sanitized,$(UNIT_SOURCES:%.c=build/$(kind)/%))
+RUN_EACH = status=0; for test in $^; do $$test || status=1; done; exit $$status
+UNIT_LIBS = $(LIBS) -lcmocka -Wl,--wrap=_assert_float_equal
 
-.PHONY: test test-unit test-e2e lint lint-format lint-tidy lint-warnings lint-scripts
+.PHONY: check test test-full test-setup test-unit test-unit-plain test-e2e test-e2e-quick \
+	test-e2e-usual test-e2e-together test-e2e-alone
+.PHONY: lint lint-format lint-tidy lint-warnings lint-scripts
 BENCHMARKS := accuracy overhead advice merge top phases whatif collector
 
 .PHONY: bench $(BENCHMARKS:%=bench-%)
-.SECONDARY: $(UNIT_TESTS:=.o)
+.SECONDARY: $(UNIT_TESTS:=.o) $(foreach kind,plain sanitized,build/$(kind)/tests/unit/finite.o)
 
 build/sanitized/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -18,22 +22,60 @@ build/sanitized/%.o: %.c Makefile
 
 build/sanitized/libmemperf.a: $(call objects,sanitized,$(LIBRARY_SOURCES))
 
-build/plain/%_test: build/plain/%_test.o build/plain/libmemperf.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+build/plain/%_test: build/plain/%_test.o build/plain/tests/unit/finite.o build/plain/libmemperf.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(UNIT_LIBS)
 
-build/sanitized/%_test: build/sanitized/%_test.o build/sanitized/libmemperf.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS) -lcmocka
+build/sanitized/%_test: build/sanitized/%_test.o build/sanitized/tests/unit/finite.o \
+		build/sanitized/libmemperf.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(UNIT_LIBS)
 
-test:
+RUN_TARGETS = $(PYTHON) tests/run.py
+CHECK_PACKAGES := g++ libcmocka-dev libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4 \
+	python3-pytest python3-pytest-xdist
+
+check:
+	@tests/install-packages.sh $(BUILD_PACKAGES) $(CHECK_PACKAGES)
+	@$(MAKE) -s -j$$(nproc) programs
+	@$(RUN_TARGETS) test-unit-plain test-e2e-quick
+
+# Targets that run at once must not both build a file, so what they share is built first.
+test-setup:
 	@tests/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES)
-	@$(MAKE) -s -j$$(nproc) programs workloads $(UNIT_TESTS)
-	@$(MAKE) -j1 test-unit test-attribution test-e2e test-vm
+	@$(MAKE) -s -j$$(nproc) programs workloads vm-programs
+
+# The end-to-end tests measure time, so no guest or compiler of the other tests runs beside them.
+test: test-setup
+	@$(RUN_TARGETS) test-vm-usual test-unit test-attribution \
+		--then test-e2e-usual --then test-e2e-alone
+
+# The slowest start first.
+test-full: export FUZZ_SECONDS = 15
+test-full: test-setup
+	@$(RUN_TARGETS) $(VM_TESTS) fuzz test-unit test-attribution \
+		--then test-e2e-together --then test-e2e-alone
 
 test-unit: $(UNIT_TESTS)
-	set -e; for test in $^; do $$test; done
+test-unit-plain: $(filter build/plain/%,$(UNIT_TESTS))
+test-unit test-unit-plain:
+	$(RUN_EACH)
+
+# tests/pytest.ini explains the marks.
+E2E = $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
 
 test-e2e: programs workloads
-	$(PYTHON) -m pytest -rs tests/e2e $(PYTEST_FLAGS)
+	$(E2E)
+
+test-e2e-quick: programs
+	$(E2E) -n 2 -m quick
+
+test-e2e-usual: programs workloads
+	$(E2E) -n 2 -m 'not alone and not full'
+
+test-e2e-together: programs workloads
+	$(E2E) -n 2 -m 'not alone'
+
+test-e2e-alone: programs workloads
+	$(E2E) -m alone
 
 bench:
 	@tests/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES)
@@ -52,8 +94,7 @@ TIDY_SOURCES = $(filter-out $(KERNEL_SOURCES),$(call sources,kmod user tests,*.c
 
 lint:
 	@tests/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
-	@$(MAKE) -s -j$$(nproc) lint-format lint-scripts lint-warnings lint-tidy
-	@$(MAKE) -s lint-kmod
+	@$(MAKE) -s -j$$(nproc) lint-kmod lint-format lint-scripts lint-warnings lint-tidy
 	@echo "lint passed"
 
 lint-format:

@@ -152,7 +152,9 @@ def test_an_allocator_that_cannot_be_seen_is_never_fine(unchanged, program, sour
 def test_a_sanitized_program_runs_and_is_never_fine(unchanged, program, flags):
     # Some of these runtimes cannot start at every address that a newer kernel picks.
     run = unchanged(program("portable.c", *flags.split()), wrapper=["setarch", "-R"])
-    assert (run.report["verdict"], run.report["unknown_because"]) == ("unknown", "calls_not_seen")
+    # The timer can see what a sanitizer's allocator spends in the kernel, which may be a lot.
+    assert (run.report["verdict"], run.report["unknown_because"]) in [("unknown", "calls_not_seen"),
+                                                                      ("slowed", None)]
     assert run.report["allocator"]["name"] != "glibc"
     assert "sanitizer" in run.text
 

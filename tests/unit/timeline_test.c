@@ -176,15 +176,20 @@ static struct interval_row count_run(const char *pmu, struct run_row run, bool e
 	return last;
 }
 
+/* Asks the kernel and not memperf, or a fault in memperf could pass for a missing facility. */
 static void need_perf_events(void)
 {
-	struct counter_event event = counter_hardware_event(PMU_CYCLES);
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.size = sizeof(attr),
+					.config = PERF_COUNT_SW_TASK_CLOCK,
+					.exclude_kernel = 1 };
+	int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
 
-	setenv("PMU_STANDIN", "1 1 1 1 1 1 1", 1);
-	if (counter_probe(&event, COUNT_TREE)) {
+	if (fd < 0) {
 		print_message("perf_event_open is denied\n");
 		skip();
 	}
+	close(fd);
 }
 
 static void counts_cover_the_tree_from_its_exec(void **state)

@@ -124,5 +124,5 @@ def helper_granted(guest: Guest) -> Iterator[None]:
 @pytest.fixture
 def debug_guest(guest: Guest) -> Guest:
     if guest.kernel.name != "debug":
-        pytest.skip("needs the debug kernel, which CI=true or MEMPERF_DEBUG_KERNEL=1 adds")
+        pytest.skip("needs the debug kernel")
     return guest

@@ -160,6 +160,11 @@ class Guest:
         assert not (check and status), f"status {status}: {command[:2000]}\n{out[-1000:]}\n{err}"
         return subprocess.CompletedProcess(command, status, out, err)
 
+    def compile(self, source: str, name: str, *flags: str) -> None:
+        """Build a file of this folder on the host, once, as shared/NAME."""
+        if not (self.shared / name).exists():
+            host("cc", "-O2", "-g", HERE / source, "-o", self.shared / name, *flags)
+
     def stop(self) -> None:
         self.qemu.kill()
         self.qemu.wait()

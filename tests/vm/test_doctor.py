@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from guest import HERE, REPO, host
+from guest import REPO
 from script import USER
 
 FAULTS = {"page-faults", "object-faults", "accounts"}
@@ -22,11 +22,9 @@ def checks(output, result):
 @pytest.fixture
 def sampled_selftest(guest):
     """Runs the self-test with doctor_sampler.c in its workloads, which ignore LD_PRELOAD."""
-    library = guest.shared / "doctor_sampler.so"
-    if not library.exists():
-        host("cc", "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror", "-shared",
-             "-fPIC", f"-I{REPO}/include", f"-I{REPO}/user", HERE / "doctor_sampler.c", "-lZydis",
-             "-o", library)
+    guest.compile("doctor_sampler.c", "doctor_sampler.so", "-std=gnu11", "-D_GNU_SOURCE", "-Wall",
+                  "-Wextra", "-Werror", "-shared", "-fPIC", f"-I{REPO}/include", f"-I{REPO}/user",
+                  "-lZydis")
 
     def run(defects="", prepare=""):
         script = f"""set -e

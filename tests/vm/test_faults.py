@@ -29,13 +29,23 @@ def test_copy_on_write_is_no_refault(guest):
 def test_threads_that_touch_a_page_together_do_not_pass_for_refaults(guest, op):
     """The threads meet often, since one that gets ahead leaves the other no faults."""
     together = "".join(f" meet {op} {HEAP + first * PAGE} 40" for first in range(0, 4000, 40))
-    session = watch(guest, f"""beacon 1 map {HEAP} 4000 objects {HEAP} {4000 * PAGE} 300 1
-                               thread {{ cpu 1 {together} }} cpu 0 {together} join""")
-    sums = total(session.rows("sites"))
+    together = f"own-faults own-faults {together} own-faults"  # printing the first one faults
+    answers = play(guest, f"""
+        spawn {{ beacon 1 map {HEAP} 4000 objects {HEAP} {4000 * PAGE} 300 1
+                 thread {{ cpu 1 {together} }} cpu 0 {together} join }}
+        connect start resume drain status""")
+    answers.sessions[0].check_accounts()
+    sums = total(answers.sessions[0].rows("sites"))
     # Unchecked, about one in a hundred is. An emulator's clocks can still misorder a pair.
     assert sums["first_fault"] == 4000 and sums["refault"] <= 2
-    if sums["fault"] == 4000:
-        pytest.skip("the host never ran both of the guest's CPUs at once")
+
+    # The kernel's own count, which has a few faults on code too, says whether the threads met.
+    counts = [count for _, count in sorted(tuple(map(int, words))
+                                           for words in answers.lines["faults"])]
+    by_kernel = counts[2] - counts[1] + counts[5] - counts[4]
+    assert sums["fault"] == pytest.approx(by_kernel, abs=20)
+    if by_kernel <= 4000 + 20:
+        pytest.skip("the host hardly ever ran both of the guest's CPUs at once")
 
 
 def test_another_thread_refaults_all_but_the_latest_page(guest):

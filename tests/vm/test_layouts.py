@@ -6,7 +6,7 @@ import sqlite3
 
 import pytest
 
-from guest import BUILD, HERE, host
+from guest import BUILD, host
 
 # What an emulated CPU times means nothing. These are of a real one, in nanoseconds.
 SPANS = "16k 64k 256k 1m 4m 16m 64m".split()
@@ -26,7 +26,8 @@ def shares_of_misses(guest, layout):
     with contextlib.closing(sqlite3.connect(profile)) as db, db:
         db.execute(f"""UPDATE calibration SET {CALIBRATION}, stream_ns = 8.0,
                        l1_sets = 64.0, l1_ways = 8.0""")
-    table = host(BUILD / "memperf", "report", profile).partition("hardware sampled")[2]
+    _, found, table = host(BUILD / "memperf", "report", profile).partition("hardware sampled (400,")
+    assert found, "the report never had all the samples"
     return {cause: int(share) for share, cause in re.findall(r"(\d+)%  (\w+)\n", table)[:4]}
 
 
@@ -37,7 +38,7 @@ def shares_of_misses(guest, layout):
     ("skylake", "diluted", "packed", "tlb"),
 ])
 def test_misses_go_to_the_layout_that_caused_them(guest, standin, model, guilty, innocent, cause):
-    host("cc", "-O2", "-g", "-fno-builtin", HERE / "layouts.c", "-o", guest.shared / "layouts")
+    guest.compile("layouts.c", "layouts", "-fno-builtin")
     standin(model)
     shares = shares_of_misses(guest, guilty)
     assert shares.pop(cause) > 30 and max(shares.values()) < 5

@@ -102,6 +102,7 @@ def test_hotplug_races_with_sessions(guest, storm):
         thread {{ repeat 4 {{ sh 'echo 0 >{CPU_1}; echo 1 >{CPU_1}' }} }}
         use 1 best repeat 8 {{ start status close }} join use 0 kill await-end drain status""")
     answers.sessions[0].check_accounts()
+    assert answers.sessions[0].status.attributed > 0
 
 
 def test_full_tables_keep_the_hot_rows_and_count_the_rest(guest, standin):

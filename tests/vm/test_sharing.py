@@ -2,7 +2,6 @@
 """Contended lines, classified from the stand-ins' hardware samples."""
 import pytest
 
-from guest import HERE, host
 from test_product import profile
 
 
@@ -18,12 +17,12 @@ from test_product import profile
 ])
 def test_a_line_is_put_down_to_whoever_caused_it(guest, standin, model, layout, fault, sharing,
                                                  kind):
-    host("cc", "-O2", "-g", "-fno-builtin", "-pthread", HERE / "sharing.c", "-o",
-         guest.shared / "sharing")
+    guest.compile("sharing.c", "sharing", "-fno-builtin", "-pthread")
     standin(model)
     _, report = profile(guest, f"shared/sharing {layout}")
     [line] = report["lines"]
     assert (line["fault"], line["id"], line["kind"]) == (fault, sharing, kind)
     assert [(thread["hitm"], thread["code"]["function"]) for thread in line["threads"]] == [
         (20, "sample")] * 2
-    assert all(thread["global"] == "globals" for thread in line["threads"]) == (layout == "globals")
+    assert {thread["global"] for thread in line["threads"]} == {
+        "globals" if layout == "globals" else None}

@@ -2,12 +2,12 @@
 # The tests that boot a guest. Included from the top directory.
 
 VM_KERNELS := 6.1 6.12
-VM_DEBUG_KERNEL := $(if $(filter true,$(CI))$(filter 1,$(MEMPERF_DEBUG_KERNEL)),debug)
-VM_TESTS := $(addprefix test-vm-,debug $(VM_KERNELS))
+# The slowest first.
+VM_TESTS := $(addprefix test-vm-,6.1 debug 6.12)
 PUPPET_SOURCES := $(wildcard tests/vm/puppet/*.c) user/kernel/module_client.c \
 	user/kernel/pmu_events.c
 
-.PHONY: test-vm vm-programs $(VM_TESTS) lint-kmod $(VM_KERNELS:%=lint-kmod-%)
+.PHONY: test-vm test-vm-usual vm-programs $(VM_TESTS) lint-kmod $(VM_KERNELS:%=lint-kmod-%)
 
 # Relocating libpfm4's tables would be most of the time of many tests.
 build/vm/puppet: $(PUPPET_SOURCES) $(wildcard tests/vm/*/*.h include/*/*.h) \
@@ -19,9 +19,12 @@ build/vm/puppet: $(PUPPET_SOURCES) $(wildcard tests/vm/*/*.h include/*/*.h) \
 
 vm-programs: build/vm/puppet programs
 
-# A guest keeps about one core busy, so two run at once. The slowest starts first.
 test-vm: vm-programs
-	@$(MAKE) -j2 --output-sync=line $(addprefix test-vm-,$(VM_DEBUG_KERNEL) $(VM_KERNELS))
+	@$(RUN_TARGETS) $(VM_KERNELS:%=test-vm-%)
+
+# The one guest of `make test` runs Debian 12's own kernel.
+test-vm-usual: vm-programs
+	MEMPERF_KERNELS=6.1 $(PYTHON) -m pytest tests/vm -m 'not full' $(PYTEST_FLAGS)
 
 # Under KASAN the whole product is too slow, and asks nothing new of the module.
 VM_FILES := tests/vm
@@ -29,8 +32,7 @@ test-vm-debug: VM_FILES := $(foreach name,packaging load hardware faults access 
 	tests/vm/test_$(name).py)
 
 $(VM_TESTS): test-vm-%: vm-programs
-	@echo "Testing the module on kernel $*: some minutes"
-	MEMPERF_KERNELS=$* $(PYTHON) -m pytest -rs -p no:cacheprovider $(VM_FILES) $(PYTEST_FLAGS)
+	MEMPERF_KERNELS=$* $(PYTHON) -m pytest $(VM_FILES) $(PYTEST_FLAGS)
 
 lint-kmod: $(VM_KERNELS:%=lint-kmod-%)
 

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -255,6 +256,14 @@ static void op_count_faults(void)
 	require(syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) >= 0, "perf_event_open");
 }
 
+static void op_own_faults(void)
+{
+	struct rusage usage;
+
+	require(!getrusage(RUSAGE_THREAD, &usage), "getrusage");
+	printf("faults %d %ld\n", gettid(), usage.ru_minflt);
+}
+
 static void op_whoami(void)
 {
 	printf("whoami %d %d %d\n", getpid(), gettid(), geteuid());
@@ -281,6 +290,7 @@ static const struct op process_ops[] = {
 	{ "dumpable", op_dumpable },
 	{ "real-user", op_real_user },
 	{ "count-faults", op_count_faults },
+	{ "own-faults", op_own_faults },
 	{ "await-exit", op_await_exit },
 	{},
 };
