@@ -42,7 +42,9 @@ struct thread {
 		uint32_t call;
 		uint32_t nr_calls; /* not yet in the segment */
 	} cache[CONTEXT_CACHE_SIZE];
-	unsigned char residency[PROBE_WINDOW_PAGES]; /* too big for a coroutine's stack */
+	/* These are too big for a coroutine's stack. */
+	struct rusage usage;
+	unsigned char residency[PROBE_WINDOW_PAGES];
 };
 
 /* process.c */

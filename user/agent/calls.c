@@ -3,6 +3,7 @@
 #include <unwind.h>
 
 #include "agent/calls.h"
+#include "agent/new_code.h"
 #include "agent/probe.h"
 
 typedef uintptr_t (*any_function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
@@ -129,7 +130,7 @@ static __always_inline uintptr_t follow(struct thread *thread, const struct requ
 	result = call_next(request);
 	set_state(slot, STATE_AGENT);
 
-	probe_after_call(&probe);
+	probe_after_call(thread, &probe);
 	new.start = new_block(request, result);
 	if (new.start) {
 		bool reused = remember_block(thread, &new);
@@ -144,6 +145,9 @@ static __always_inline uintptr_t follow(struct thread *thread, const struct requ
 	} else if (request->old_block) {
 		settle_failed_resize(thread, request, &old);
 	}
+	/* The loader's calls stay off the fast path, for new_code_check(). */
+	if (unlikely(is_loader(request->caller)))
+		cached->key = 0;
 	leave_agent(slot, call);
 	return result;
 }
@@ -152,7 +156,9 @@ __calls_allocator uintptr_t follow_alloc(const struct request *request)
 {
 	struct thread *thread;
 
-	/* While it looks for the allocator, the loader calls only malloc() and calloc(). */
+	if (unlikely(is_loader(request->caller)))
+		new_code_check();
+	/* While the agent looks for the allocator, a sanitizer may call malloc() and calloc(). */
 	if (!next_resolve())
 		return request->old_block ? 0 : (uintptr_t)bootstrap_alloc(request->size);
 	thread = enter_agent();

@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Describes the program and its allocator, without making the allocator start. */
-#include <dlfcn.h>
-#include <link.h>
 #include <string.h>
 
+#include "agent/modules.h"
 #include "agent/next.h"
 
 /* Weak, as is every name that only glibc has: musl's loader would refuse to start the program. */
 extern void *__libc_stack_end __attribute__((weak));
-#pragma weak dladdr1
 
 #pragma GCC visibility push(hidden)
-extern const char __ehdr_start[], __etext[], __start_allocator_calls[], __stop_allocator_calls[];
+extern const char __etext[], __start_allocator_calls[], __stop_allocator_calls[];
 #pragma GCC visibility pop
 
 #define append(buffer, text) append_text(buffer, sizeof(buffer), text)
@@ -61,16 +59,6 @@ static void add_variables(struct image *image, char **envp, const char *prefix)
 			begin_setting(image, *envp);
 }
 
-/* The symbol, if the module that defines malloc() defines it too. */
-static void *allocator_symbol(const Dl_info *allocator, const char *name)
-{
-	void *symbol = global_symbol(name);
-	Dl_info info;
-
-	return symbol && dladdr(symbol, &info) && info.dli_fbase == allocator->dli_fbase ? symbol :
-											   NULL;
-}
-
 static void add_version(struct image *image, struct version version)
 {
 	for (int i = 0; i < version.nr_numbers; i++) {
@@ -94,27 +82,27 @@ static void add_settings(struct image *image, char **envp, const struct allocato
 		add_variables(image, envp, *prefix);
 }
 
-/* Returns whether the program's malloc() is in the executable. */
-static bool find_allocator(Dl_info *allocator)
+struct description {
+	struct image *image;
+	char **argv, **envp;
+	bool is_past_agent;
+};
+
+/* Describes the first module, other than the agent, that has a malloc(). */
+static bool describe_allocator(const struct module *module, void *data)
 {
-	const Elf64_Sym *symbol = NULL;
+	struct description *description = data;
+	struct image *image = description->image;
+	const char *path = module->info->dlpi_name;
 
-	/* An executable that only takes its address has an undefined symbol with a value. */
-	if (dladdr1(global_symbol("malloc"), allocator, (void **)&symbol, RTLD_DL_SYMENT) &&
-	    allocator->dli_fbase != __ehdr_start && symbol && symbol->st_shndx != SHN_UNDEF)
-		return true;
-	dladdr(next[ENTRY_malloc], allocator);
-	return false;
-}
-
-static void describe_allocator(struct image *image, char **envp)
-{
-	Dl_info allocator = { .dli_fname = "" };
-
-	image->own_malloc = find_allocator(&allocator);
-	append(image->allocator_path, allocator.dli_fname);
+	description->is_past_agent |= is_agent(module);
+	if (is_agent(module) || !module_symbol(module, "malloc", true))
+		return false;
+	path = *path ? path : description->argv[0] ?: "";
+	image->own_malloc = !description->is_past_agent;
+	append(image->allocator_path, path);
 	for_each_allocator(known) {
-		void *symbol = known->symbol ? allocator_symbol(&allocator, known->symbol) : NULL;
+		void *symbol = known->symbol ? module_address(module, known->symbol) : NULL;
 
 		if (!symbol)
 			continue;
@@ -122,10 +110,11 @@ static void describe_allocator(struct image *image, char **envp)
 		append(image->allocator, known->name);
 		if (known->ask_version)
 			add_version(image, known->ask_version(symbol));
-		add_settings(image, envp, known);
-		return;
+		add_settings(image, description->envp, known);
+		return true;
 	}
-	append(image->allocator, base_name(allocator.dli_fname));
+	append(image->allocator, base_name(path));
+	return true;
 }
 
 void image_describe(struct image *image, char **argv, char **envp)
@@ -136,7 +125,7 @@ void image_describe(struct image *image, char **argv, char **envp)
 	image->code_end = (uintptr_t)__etext;
 	image->calls_start = (uintptr_t)__start_allocator_calls;
 	image->calls_end = (uintptr_t)__stop_allocator_calls;
-	describe_allocator(image, envp);
+	for_each_module(describe_allocator, &(struct description){ image, argv, envp, false });
 }
 
 /* The program's own settings. The other allocators accept these and ignore them. */

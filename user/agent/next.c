@@ -1,24 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the allocator behind the agent, without touching its heap. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
 
+#include "agent/modules.h"
 #include "agent/next.h"
 
-void *next[NR_ENTRY_POINTS];
-struct next_libc next_libc;
-const char *agent_path;
-bool stands_aside;
+/* Weak, as is every name that only glibc has: musl's loader would refuse to start the program. */
+#pragma weak _r_debug
 
-extern const char *gnu_get_libc_version(void) __attribute__((weak));
-#pragma weak dlvsym
+void *next[NR_ENTRY_POINTS];
+union next_libc next_libc;
+const char *agent_path;
+const void *libc_code;
+const struct r_debug *loader_state;
+bool stands_aside;
 
 static bool is_foreign[NR_ENTRY_POINTS];
 
 static enum {
 	UNRESOLVED,
-	IN_LOADER,
+	RESOLVING,
 	RESOLVED
 } progress;
 
@@ -27,7 +29,14 @@ static const char names[NR_ENTRY_POINTS][40] = {
 #include "agent/entry_names.h"
 };
 
-/* dlsym() allocates a message for each missing name. Never reused, so always zero. */
+/* In the order of union next_libc. */
+static const char libc_names[NR_LIBC_WRAPPERS][16] = {
+#define NAME(type, name) #name,
+	LIBC_WRAPPERS(NAME)
+#undef NAME
+};
+
+/* A sanitizer may start up inside the look-up, and allocate. Never reused, so always zero. */
 static _Alignas(16) char pool[64 * 1024];
 static size_t pool_used;
 
@@ -46,21 +55,34 @@ bool bootstrap_owns(uintptr_t block)
 	return block - (uintptr_t)pool < sizeof(pool);
 }
 
-const char *entry_name(enum entry_point entry)
+const char *wrapper_name(int wrapper)
 {
-	return names[entry];
+	return wrapper < NR_ENTRY_POINTS ? names[wrapper] : libc_names[wrapper - NR_ENTRY_POINTS];
 }
 
-bool is_followed(enum entry_point entry)
+static void **next_of(int wrapper)
 {
-	return !stands_aside && next[entry] && !is_foreign[entry];
+	return wrapper < NR_ENTRY_POINTS ? &next[wrapper] :
+					   &next_libc.all[wrapper - NR_ENTRY_POINTS];
+}
+
+void *wrapped_function(int wrapper)
+{
+	return *next_of(wrapper);
+}
+
+bool is_wanted(int wrapper)
+{
+	if (wrapper >= NR_ENTRY_POINTS)
+		return *next_of(wrapper);
+	return !stands_aside && next[wrapper] && !is_foreign[wrapper];
 }
 
 /* Other libraries have names such as tc_delete() and mi_free() too. */
 static void find_foreign_names(void)
 {
 	for_each_allocator(allocator) {
-		if (!allocator->prefix || dlsym(RTLD_NEXT, allocator->symbol))
+		if (!allocator->prefix || global_symbol(allocator->symbol))
 			continue;
 		for (int entry = 0; entry < NR_ENTRY_POINTS; entry++)
 			is_foreign[entry] |= !strncmp(names[entry], allocator->prefix,
@@ -68,90 +90,86 @@ static void find_foreign_names(void)
 	}
 }
 
-static void *find_by_version(const char *name)
+static bool resolve_in(const struct module *module, void *unused)
 {
-	return dlvsym(RTLD_NEXT, name,
-		      strcmp(name, "aligned_alloc") ? "GLIBC_2.2.5" : "GLIBC_2.16");
+	/* libc_malloc_debug.so has its symbols in old versions only. */
+	bool any_version =
+		!module_symbol(module, "malloc", false) && module_symbol(module, "malloc", true);
+
+	(void)unused;
+	if (!libc_code)
+		libc_code = module_address(module, "gnu_get_libc_version");
+	if (is_agent(module)) {
+		agent_path = module->info->dlpi_name;
+		return false;
+	}
+	for (int wrapper = 0; agent_path && wrapper < NR_WRAPPERS; wrapper++)
+		if (!*next_of(wrapper))
+			*next_of(wrapper) = symbol_address(
+				module, module_symbol(module, wrapper_name(wrapper), any_version));
+	return false;
 }
 
-/* dlsym() passes over libc_malloc_debug.so, whose symbols have no default version. */
-static bool has_debug_malloc(void)
+static bool find_loader_state(const struct module *executable, void *unused)
 {
-	void *found = dlsym(RTLD_NEXT, "malloc");
-	Dl_info owner, libc;
-
-	return gnu_get_libc_version && find_by_version("malloc") != found &&
-	       dladdr(found, &owner) && dladdr(gnu_get_libc_version, &libc) &&
-	       owner.dli_fbase == libc.dli_fbase;
+	(void)unused;
+	/* An executable that names _r_debug has a stale copy, which the agent would be bound to. */
+	loader_state = (struct r_debug *)dynamic_value(executable, DT_DEBUG) ?: &_r_debug;
+	return true;
 }
 
-static void *find_next(const char *name, bool by_version)
+/*
+ * AddressSanitizer refuses to start unless it is the first library that has a
+ * name. It checks when it is first called, which any string function would do.
+ */
+static void hide_from_sanitizer(void)
 {
-	return (by_version ? find_by_version(name) : NULL) ?: dlsym(RTLD_NEXT, name);
+	for (struct link_map *map = loader_state->r_map; map; map = map->l_next)
+		if (map->l_name == agent_path)
+			map->l_name = "";
 }
 
 static void resolve(void)
 {
-	bool by_version = has_debug_malloc();
-	Dl_info agent;
+	bool has_sanitizer = global_symbol("__sanitizer_get_heap_size");
 
-	for (int entry = 0; entry < NR_ENTRY_POINTS; entry++)
-		next[entry] = find_next(names[entry], by_version);
-	find_foreign_names();
+	for_each_module(resolve_in, NULL);
+	for_each_module(find_loader_state, NULL);
 	/* A sanitizer's reports and suppressions go by the stack that it finds in malloc(). */
-	stands_aside = !gnu_get_libc_version || dlsym(RTLD_DEFAULT, "__sanitizer_get_heap_size");
-	next_libc.mallopt = find_next("mallopt", by_version);
-	next_libc.__longjmp_chk = dlsym(RTLD_NEXT, "__longjmp_chk");
-	/* These succeed in any libc, which leaves dlerror() clean. */
-	next_libc.longjmp = dlsym(RTLD_NEXT, "longjmp");
-	next_libc._longjmp = dlsym(RTLD_NEXT, "_longjmp");
-	next_libc.siglongjmp = dlsym(RTLD_NEXT, "siglongjmp");
-	next_libc.syscall = dlsym(RTLD_NEXT, "syscall");
-	next_libc.prctl = dlsym(RTLD_NEXT, "prctl");
-	next_libc.execve = dlsym(RTLD_NEXT, "execve");
-	next_libc.execvpe = dlsym(RTLD_NEXT, "execvpe");
-	next_libc.fexecve = dlsym(RTLD_NEXT, "fexecve");
-	next_libc.posix_spawn = dlsym(RTLD_NEXT, "posix_spawn");
-	next_libc.posix_spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
-	next_libc.pthread_join = dlsym(RTLD_NEXT, "pthread_join");
-	agent_path = dladdr(&agent_path, &agent) ? agent.dli_fname : NULL;
-	withdraw_entry_points();
+	stands_aside = !libc_code || has_sanitizer;
+	if (libc_code && next_libc.__asan_init)
+		hide_from_sanitizer();
+	find_foreign_names();
+	withdraw_wrappers();
 	/* glibc keeps cfree() for old programs only, which may be bound to the agent's by now. */
 	next[ENTRY_cfree] = next[ENTRY_cfree] ?: next[ENTRY_free];
 }
 
-/* AddressSanitizer refuses to start behind a library that might replace malloc(). */
-__exported const char *__asan_default_options(void)
+/* The agent's constructor comes too late where another library insists on being first. */
+__exported void __asan_init(void)
 {
-	return "verify_asan_link_order=0";
+	next_resolve();
+	if (next_libc.__asan_init)
+		next_libc.__asan_init();
+}
+
+static __attribute__((noinline)) void resolve_once(void)
+{
+	int saved_errno = errno;
+
+	WRITE_ONCE(progress, RESOLVING);
+	resolve();
+	WRITE_ONCE(progress, RESOLVED);
+	errno = saved_errno;
 }
 
 /*
  * Resolves everything once, before the program has a second thread. Returns
- * false to the calls that the loader makes during a look-up.
+ * false to the calls that are made meanwhile.
  */
 bool next_resolve(void)
 {
-	if (unlikely(READ_ONCE(progress) == UNRESOLVED)) {
-		int saved_errno = errno;
-
-		WRITE_ONCE(progress, IN_LOADER);
-		resolve();
-		WRITE_ONCE(progress, RESOLVED);
-		errno = saved_errno;
-	}
+	if (unlikely(READ_ONCE(progress) == UNRESOLVED))
+		resolve_once();
 	return READ_ONCE(progress) == RESOLVED;
-}
-
-/* Only during start-up. */
-void *global_symbol(const char *name)
-{
-	void *symbol;
-
-	WRITE_ONCE(progress, IN_LOADER);
-	symbol = dlsym(RTLD_DEFAULT, name);
-	if (!symbol)
-		(void)dlsym(RTLD_DEFAULT, "malloc"); /* drops the error */
-	WRITE_ONCE(progress, RESOLVED);
-	return symbol;
 }

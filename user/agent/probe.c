@@ -8,7 +8,6 @@
  * holds its first byte.
  */
 #include <errno.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "agent/probe.h"
@@ -23,14 +22,19 @@
 /* Nothing larger can be allocated, and the countdown must not wrap. */
 #define MAX_PROBED_SIZE (1L << MEMPERF_ADDRESS_BITS)
 
-static long thread_faults(void)
+/* The recorder must know that this process's probes are incomplete. */
+static long stop_if_refused(long result)
 {
-	struct rusage usage = { 0 };
-	int saved_errno = errno;
+	if (result == -EPERM)
+		WRITE_ONCE(segment->image.can_probe, false);
+	return result;
+}
 
-	getrusage(RUSAGE_THREAD, &usage);
-	errno = saved_errno;
-	return usage.ru_minflt;
+/* Negative if it cannot be told. */
+static long thread_faults(struct thread *thread)
+{
+	return stop_if_refused(checked_syscall(SYS_getrusage, RUSAGE_THREAD, &thread->usage)) ?:
+		       thread->usage.ru_minflt;
 }
 
 struct probe probe_before_call(struct thread *thread, size_t size)
@@ -59,14 +63,15 @@ struct probe probe_before_call(struct thread *thread, size_t size)
 	slot->probe_work++;
 	return (struct probe){
 		.weight = (double)(nr_periods * period) / (double)size,
-		.faults = thread_faults(),
+		.faults = thread_faults(thread),
 	};
 }
 
-void probe_after_call(struct probe *probe)
+void probe_after_call(struct thread *thread, struct probe *probe)
 {
-	if (probe->weight)
-		probe->faults = thread_faults() - probe->faults;
+	long faults = probe->weight && probe->faults >= 0 ? thread_faults(thread) : -1;
+
+	probe->faults = faults < probe->faults || faults < 0 ? 0 : faults - probe->faults;
 }
 
 static uintptr_t page_ceil(uintptr_t address)
@@ -102,7 +107,6 @@ static long count_absent(struct thread *thread, const struct object *object, siz
 {
 	size_t skipped = window * window_pages(object);
 	uintptr_t start = (first_page(object) + skipped) * PAGE_BYTES;
-	int saved_errno = errno;
 	long nr_absent = 0;
 	size_t nr;
 
@@ -111,10 +115,9 @@ static long count_absent(struct thread *thread, const struct object *object, siz
 	nr = nr_pages(object) - skipped;
 	if (nr > window_pages(object))
 		nr = window_pages(object);
-	if (mincore((void *)start, nr * PAGE_BYTES, thread->residency)) {
-		errno = saved_errno;
+	if (stop_if_refused(
+		    checked_syscall(SYS_mincore, start, nr * PAGE_BYTES, thread->residency)))
 		return -1;
-	}
 	for (size_t page = 0; page < nr; page++)
 		nr_absent += !(thread->residency[page] & 1);
 	own_slot->probe_work += nr / PAGES_PER_PROBE_WORK;

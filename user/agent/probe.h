@@ -15,7 +15,7 @@ struct probe {
 #pragma GCC visibility push(hidden)
 
 struct probe probe_before_call(struct thread *thread, size_t size);
-void probe_after_call(struct probe *probe);
+void probe_after_call(struct thread *thread, struct probe *probe);
 void probe_allocated(struct thread *thread, const struct probe *probe, const struct object *object,
 		     bool reused);
 void probe_freeing(struct thread *thread, const struct object *object);

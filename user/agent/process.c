@@ -109,7 +109,7 @@ static bool grow_memory(int fd)
 
 static int create_memory(void)
 {
-	int fd = memfd_create("memperf", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	int fd = (int)checked_syscall(SYS_memfd_create, "memperf", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
 	if (fd >= 0 && (!grow_memory(fd) || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK))) {
 		close(fd);
@@ -279,6 +279,7 @@ __attribute__((constructor)) static void agent_start(int argc, char **argv, char
 		threads_init();
 		__register_atfork(NULL, after_fork_in_parent, thread_after_fork, NULL);
 		thread_attach();
+		sandbox_watch();
 	}
 	errno = saved_errno;
 }

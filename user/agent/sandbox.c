@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <time.h>
 
+#include "agent/new_code.h"
 #include "agent/next.h"
 
 /* A forked child may have inherited a count that no thread of its own will lower. */
@@ -97,4 +98,12 @@ int wrap_prctl(int option, long b, long c, long d, long e)
 	if (installs_filter(SYS_prctl, option))
 		return (int)install(SYS_prctl, option, b, c);
 	return next_libc.prctl(option, b, c, d, e);
+}
+
+/* From here on the program's code may run. */
+void sandbox_watch(void)
+{
+	redirect_libc("syscall", next_libc.syscall, wrap_syscall);
+	redirect_libc("prctl", next_libc.prctl, wrap_prctl);
+	new_code_init();
 }

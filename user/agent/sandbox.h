@@ -34,6 +34,7 @@ struct sock_fprog;
 /* There is a filter, or may be one at any moment: checked_syscall() may refuse. */
 extern bool sandboxed;
 
+void sandbox_watch(void);
 long call_if_allowed(const struct system_call *call);
 
 /* filters.c */

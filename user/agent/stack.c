@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Copies the top of the stack out. The recorder unwinds it. */
-#include <errno.h>
 #include <string.h>
 #include <sys/uio.h>
 
@@ -12,15 +11,12 @@ static size_t copy_stack(void *to, uintptr_t sp)
 	struct iovec local = { to, SAMPLE_STACK_BYTES };
 	struct iovec remote = { (void *)sp, SAMPLE_STACK_BYTES };
 	size_t rest_of_page = PAGE_BYTES - sp % PAGE_BYTES;
+	long size = may_probe() ? checked_syscall(SYS_process_vm_readv, segment->pid, &local, 1,
+						  &remote, 1) :
+				  0;
 
-	if (may_probe()) {
-		int saved_errno = errno;
-		ssize_t size = process_vm_readv((pid_t)segment->pid, &local, 1, &remote, 1, 0);
-
-		errno = saved_errno;
-		if (size > 0)
-			return size;
-	}
+	if (size > 0)
+		return size;
 	memcpy(to, (void *)sp, rest_of_page);
 	return rest_of_page;
 }

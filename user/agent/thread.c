@@ -38,22 +38,20 @@ static uint64_t timeval_ns(struct timeval time)
 void thread_publish(struct thread *thread)
 {
 	struct slot *slot = own_slot;
-	int saved_errno = errno;
-	struct timespec now;
-	struct rusage usage;
+	const struct rusage *usage = &thread->usage;
+	struct timespec now = { 0 };
 
 	contexts_flush(thread, CONTEXT_CACHE_SIZE);
 	/* Reading the clock brings the kernel's account of this thread up to date. */
-	if (may_probe() && !clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now) &&
-	    !getrusage(RUSAGE_THREAD, &usage)) {
+	if (may_probe() && !checked_syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now) &&
+	    !checked_syscall(SYS_getrusage, RUSAGE_THREAD, usage)) {
 		slot->usage.cpu_ns = now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-		slot->usage.system_ns = timeval_ns(usage.ru_stime);
-		slot->usage.faults = usage.ru_minflt;
+		slot->usage.system_ns = timeval_ns(usage->ru_stime);
+		slot->usage.faults = usage->ru_minflt;
 		/* The peak survives exec(), so it is this program's only once it has risen. */
-		if (usage.ru_maxrss > initial_peak_kib)
-			segment->peak_resident_bytes = usage.ru_maxrss * 1024;
+		if (usage->ru_maxrss > initial_peak_kib)
+			segment->peak_resident_bytes = usage->ru_maxrss * 1024;
 	}
-	errno = saved_errno;
 }
 
 static void count_live(int change)
