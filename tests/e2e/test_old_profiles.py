@@ -35,3 +35,15 @@ def test_every_command_reads_it_and_none_changes_it(stored, version, command):
     result = execute(MEMPERF, *command.split(), path)
     assert (result.returncode, result.stderr) == (0, "") and result.stdout
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("version", BY_FORMAT)
+def test_its_sources_are_read_from_the_row_of_its_run(stored, version):
+    recording = stored(BY_FORMAT[version])
+    assert recording.report["sources"] == ["agent", "procfs", "timer"]
+    assert "misses and faults by object: memperf.ko is not loaded" in recording.text
+
+    other = recording.edited("UPDATE run SET timer_mode = 0, timer_missing = 'no clock',"
+                             " module_backend = 'faults', module_missing = 'no PMU'")
+    assert other.report["sources"] == ["agent", "procfs", "module"]
+    assert "no clock" in other.text and "misses by object: no PMU" in other.text

@@ -40,6 +40,7 @@ struct ring {
 
 struct timer {
 	bool sees_kernel;
+	bool tells_faults; /* from interrupts */
 	bool at_exec;
 	size_t ring_pages;
 	TABLE_OF(int) others;	     /* events of further threads, which write to the same rings */
@@ -127,6 +128,7 @@ static int open_timer(pid_t pid, bool at_exec, struct timer **result)
 	struct timer *timer = xcalloc(1, sizeof(*timer));
 	int err = timer_probe(&timer->sees_kernel);
 
+	timer->tells_faults = timer->sees_kernel && faults_are_flagged();
 	timer->at_exec = at_exec;
 	timer->ring_pages = RING_PAGES;
 	while (!err && (err = open_rings(timer, pid)) == -ENOBUFS &&
@@ -201,7 +203,7 @@ static void copy_out(const struct timer *timer, const struct ring *ring, uint64_
 	memcpy((char *)to + first, data, size - first);
 }
 
-static struct timer_sample parse(const struct record *record, int cpu)
+static struct timer_sample parse(const struct timer *timer, const struct record *record, int cpu)
 {
 	const struct perf_registers *user = &record->user;
 	bool in_kernel =
@@ -215,6 +217,8 @@ static struct timer_sample parse(const struct record *record, int cpu)
 		.stack = { user->ip, user->sp, user->bp, record->stack, record->stack_used },
 	};
 
+	sample.in_interrupt = in_kernel && !sample.in_syscall && timer->tells_faults &&
+			      !entered_by_fault(user->flags);
 	registers_from_perf(sample.registers, user);
 	return sample;
 }
@@ -236,7 +240,7 @@ void timer_drain(struct timer *timer, void (*take)(const struct timer_sample *sa
 			    record.header.size != sizeof(record))
 				continue;
 			copy_out(timer, ring, tail, &record, sizeof(record));
-			sample = parse(&record, ring->cpu);
+			sample = parse(timer, &record, ring->cpu);
 			take(&sample, arg);
 		}
 		store_release(&ring->page->data_tail, head);

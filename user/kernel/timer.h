@@ -17,7 +17,8 @@ struct timer_sample {
 	int cpu;
 	bool in_kernel;
 	bool in_syscall;
-	struct stack_copy stack;	  /* in user mode, even if @in_kernel */
+	bool in_interrupt;	 /* in the kernel, but for neither a system call nor a fault */
+	struct stack_copy stack; /* in user mode, even if @in_kernel */
 	uint64_t registers[NR_REGISTERS]; /* likewise */
 };
 

@@ -143,6 +143,8 @@ enum place {
 	PLACE_FOUND,
 	PLACE_FOUND_LOCK,
 	PLACE_FOUND_MEMORY_SYSCALL,
+	PLACE_ALLOCATOR_OTHER_SYSCALL, /* or one whose number could not be found */
+	PLACE_INTERRUPT, /* in the kernel for neither a fault nor a call: softirqs, signals */
 	NR_PLACES
 };
 

@@ -119,6 +119,15 @@ static char *read_row(struct profile *profile, const struct schema *schema, sqli
 	return NULL;
 }
 
+static const char *column_in(uint32_t version, const struct column *column)
+{
+	if (column->since <= version)
+		return column->name;
+	if (column->optional)
+		return "NULL";
+	return column->type == COLUMN_REAL ? "0.0" : "0";
+}
+
 static char *read_table(sqlite3 *db, struct profile *profile, const struct schema *schema,
 			uint32_t version)
 {
@@ -129,7 +138,7 @@ static char *read_table(sqlite3 *db, struct profile *profile, const struct schem
 
 	sqlite3_str_appendall(sql, "SELECT id");
 	for (const struct column *column = schema->columns; column->name; column++)
-		sqlite3_str_appendf(sql, ", %s", column->since > version ? "NULL" : column->name);
+		sqlite3_str_appendf(sql, ", %s", column_in(version, column));
 	sqlite3_str_appendf(sql, " FROM (%s) ORDER BY id",
 			    schema->since > version ? schema->formerly : schema->name);
 	err = sqlite3_prepare_v2(db, sqlite3_str_value(sql), -1, &select, NULL);

@@ -159,6 +159,8 @@ static const struct column threads[] = {
 	{ NAMED("at_found", places[PLACE_FOUND]) },
 	{ NAMED("at_found_lock", places[PLACE_FOUND_LOCK]) },
 	{ NAMED("at_found_memory_syscall", places[PLACE_FOUND_MEMORY_SYSCALL]) },
+	{ NAMED("at_allocator_other_syscall", places[PLACE_ALLOCATOR_OTHER_SYSCALL]), .since = 3 },
+	{ NAMED("at_interrupt", places[PLACE_INTERRUPT]), .since = 3 },
 	{ FIELD(unattributed_ns) },
 	{ 0 },
 };

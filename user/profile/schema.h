@@ -23,7 +23,7 @@ struct column {
 	bool is_mask;		/* any 64 bits */
 	int64_t limit;		/* if set, values are below it */
 	const char *references; /* if set, values are rows of this earlier table */
-	uint32_t since; /* in files of an earlier version it reads as NULL, so it is optional */
+	uint32_t since; /* in files of an earlier version it reads as NULL if optional, else 0 */
 };
 
 struct schema {

@@ -4,19 +4,23 @@
 #define X86_REGISTERS_H
 
 #include <asm/perf_regs.h>
+#include <asm/processor-flags.h>
 #include <string.h>
 
 #include "x86/decode.h"
+
+/* Of registers_from_perf(): where a system call has its second argument. */
+#define REGISTER_SECOND_ARGUMENT 6
 
 #define DWARF_FRAME_POINTER 6
 #define DWARF_STACK_POINTER 7
 
 /* For sample_regs_user. */
-#define PERF_REGISTERS_MASK (((2 << PERF_REG_X86_IP) - 1) | 0xff << PERF_REG_X86_R8)
+#define PERF_REGISTERS_MASK (((2 << PERF_REG_X86_FLAGS) - 1) | 0xff << PERF_REG_X86_R8)
 
 /* In the order of their bits in that mask. */
 struct perf_registers {
-	uint64_t ax, bx, cx, dx, si, di, bp, sp, ip, r8_to_r15[8];
+	uint64_t ax, bx, cx, dx, si, di, bp, sp, ip, flags, r8_to_r15[8];
 };
 
 static inline void registers_from_perf(uint64_t to[static NR_REGISTERS],
@@ -34,5 +38,18 @@ static inline bool entered_by_syscall(const struct perf_registers *user)
 {
 	return user->cx == user->ip;
 }
+
+/*
+ * The flags that the CPU saves for a fault have the resume flag set, as the instruction is to run
+ * again. Those that it saves for an interrupt have it clear. See "Instruction-Breakpoint Exception
+ * Condition" in Intel's manual.
+ */
+static inline bool entered_by_fault(uint64_t flags)
+{
+	return flags & X86_EFLAGS_RF;
+}
+
+/* Some emulators never set that flag. This takes a fault to find out. */
+bool faults_are_flagged(void);
 
 #endif

@@ -65,7 +65,8 @@ static void split_by_samples(const struct accounts *accounts, struct account *th
 {
 	const struct thread_row *row = thread->row;
 
-	thread->code_ns = place_ns(accounts, row, PLACE_ALLOCATOR);
+	thread->code_ns = place_ns(accounts, row, PLACE_ALLOCATOR) +
+			  place_ns(accounts, row, PLACE_ALLOCATOR_OTHER_SYSCALL);
 	thread->lock_ns = place_ns(accounts, row, PLACE_ALLOCATOR_SPIN) +
 			  place_ns(accounts, row, PLACE_ALLOCATOR_LOCK_SYSCALL);
 	thread->syscall_ns = place_ns(accounts, row, PLACE_ALLOCATOR_MEMORY_SYSCALL);

@@ -122,14 +122,17 @@ static void count_leaf(struct census *census, uint64_t start, double weight, dou
 static void count_leaves(struct census *census)
 {
 	const struct segment *segment = census->process->segment;
-	uint32_t nr = READ_ONCE(segment->nr_leaves) % NR_LISTED_LEAVES;
+	uint32_t nr_made = READ_ONCE(segment->nr_leaves);
+	uint32_t nr = nr_made < NR_LISTED_LEAVES ? nr_made : NR_LISTED_LEAVES;
 	uint32_t step = nr / MAX_SAMPLED_LEAVES + 1;
-	double pages = (double)census->process->resident_bytes / PAGE_BYTES / step;
+	/* The leaves that the list has room for stand for the rest too. */
+	double weight = step * fmax(1, (double)nr_made / NR_LISTED_LEAVES);
+	double pages = (double)census->process->resident_bytes / PAGE_BYTES / weight;
 
 	for (uint32_t i = lrand48() % step; i < nr; i += step)
 		count_leaf(census,
 			   (uint64_t)(segment->leaves[i] % MEMPERF_NR_LEAVES) << MEMPERF_LEAF_SHIFT,
-			   step, fmax(1, pages / NR_SAMPLED_PAGES));
+			   weight, fmax(1, pages / NR_SAMPLED_PAGES));
 }
 
 /* Sampling can overshoot, and the process does not stand still. */

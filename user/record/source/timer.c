@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The timer source: says of each sample whose code was running, and if it worked or waited. */
 #include <errno.h>
+#include <linux/futex.h>
 #include <math.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include "record/heap/heap.h"
 #include "record/source/source.h"
 #include "x86/idioms.h"
+#include "x86/registers.h"
 
 /* Only the proportions matter, so with many busy CPUs the rest are merely counted. */
 #define MEAN_PLACED_PER_POLL 8
@@ -100,16 +102,29 @@ static bool manages_memory(long number)
 	       number == SYS_brk || number == SYS_madvise || number == SYS_mprotect;
 }
 
+/* Code that goes through syscall() has no number to find, but a futex's operation gives it away. */
+static bool serves_lock(long number, const struct timer_sample *sample)
+{
+	uint32_t operation = sample->registers[REGISTER_SECOND_ARGUMENT] & ~FUTEX_CLOCK_REALTIME;
+
+	if (number == NONE)
+		return operation == FUTEX_WAIT_PRIVATE || operation == FUTEX_WAKE_PRIVATE ||
+		       operation == FUTEX_WAIT_BITSET_PRIVATE;
+	return number == SYS_futex || number == SYS_sched_yield || number == SYS_nanosleep ||
+	       number == SYS_clock_nanosleep;
+}
+
 static enum place place_in_allocator(const struct timer_sample *sample,
 				     const struct code_window *code)
 {
 	if (sample->in_kernel && !sample->in_syscall)
 		return PLACE_ALLOCATOR_FAULT;
-	if (sample->in_syscall)
-		/* Its other system calls are futex(), sched_yield() and nanosleep(). */
-		return manages_memory(syscall_number(code)) ? PLACE_ALLOCATOR_MEMORY_SYSCALL :
-							      PLACE_ALLOCATOR_LOCK_SYSCALL;
-	return follows_pause(code) ? PLACE_ALLOCATOR_SPIN : PLACE_ALLOCATOR;
+	if (!sample->in_syscall)
+		return follows_pause(code) ? PLACE_ALLOCATOR_SPIN : PLACE_ALLOCATOR;
+	if (manages_memory(syscall_number(code)))
+		return PLACE_ALLOCATOR_MEMORY_SYSCALL;
+	return serves_lock(syscall_number(code), sample) ? PLACE_ALLOCATOR_LOCK_SYSCALL :
+							   PLACE_ALLOCATOR_OTHER_SYSCALL;
 }
 
 static enum place place_in_program(const struct timer_sample *sample,
@@ -129,6 +144,7 @@ static enum place place_in_found(const struct timer_sample *sample, const struct
 {
 	static const enum place places[NR_PLACES] = {
 		[PLACE_ALLOCATOR] = PLACE_FOUND,
+		[PLACE_ALLOCATOR_OTHER_SYSCALL] = PLACE_FOUND,
 		[PLACE_ALLOCATOR_SPIN] = PLACE_FOUND_LOCK,
 		[PLACE_ALLOCATOR_LOCK_SYSCALL] = PLACE_FOUND_LOCK,
 		[PLACE_ALLOCATOR_MEMORY_SYSCALL] = PLACE_FOUND_MEMORY_SYSCALL,
@@ -159,6 +175,8 @@ static int stack_kind(enum place place)
 static enum place find_place(struct process *process, const struct timer_sample *sample,
 			     const struct code_window *code)
 {
+	if (sample->in_interrupt)
+		return PLACE_INTERRUPT;
 	switch (find_owner(process, &sample->stack, sample->in_syscall)) {
 	case OWNER_ALLOCATOR:
 		return place_in_allocator(sample, code);
