@@ -32,7 +32,7 @@ BELOW = {
 # The headers in include/ are the agent's and the module's ABI, but for this one, whose numbers
 # profiles store.
 PUBLIC_HEADER = "memperf/calls.h"
-KNOW_THE_ABI = {"agent", "socket", "kernel", "record", "doctor"}
+KNOW_THE_ABI = {"agent", "socket", "x86", "kernel", "record", "doctor"}
 
 
 def reachable(folder: str) -> set[str]:
@@ -43,9 +43,8 @@ def includes(root: Path) -> list[tuple[Path, Path]]:
     """Each file, and a header of this project that it includes."""
     return [(path.relative_to(root / "user"), Path(name))
             for path in sorted(root.glob("user/**/*.[ch]"))
-            for name in re.findall(r'^\s*#\s*include\s*["<](.*?)[">]', path.read_text(), re.M)
-            if any((place / name).is_file()
-                   for place in (root / "user", root / "include", path.parent))]
+            for quote, name in re.findall(r'^#\s*include\s*(["<])(.*?)[">]', path.read_text(), re.M)
+            if quote == '"' or any((root / place / name).is_file() for place in ("user", "include"))]
 
 
 def misdirected(root: Path, source: Path, header: Path) -> str | None:

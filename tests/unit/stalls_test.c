@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The causes of slow accesses and their innocent twins, on imagined runs. */
+/* The causes of slow accesses and innocent runs that look like them, on imagined runs. */
 #include "base/random.h"
 #include "scene.h"
 
@@ -36,8 +36,8 @@ static struct access_row load(int64_t thread, int ms, int64_t object, int64_t si
 		.inherited = NONE,
 		.in_step = NONE,
 		.file_address = NONE,
-		.like_bytes = PAGE_BYTES,
-		.twin_distance = NONE,
+		.neighbour_bytes[BIN_8_BYTES] = PAGE_BYTES,
+		.successor_distance = NONE,
 	};
 
 	for (int event = 0; event < NR_EVENTS; event++)
@@ -203,11 +203,11 @@ static struct profile walk(int64_t nr, int64_t stride, int64_t size)
 	return profile;
 }
 
-static struct profile with_twins(struct profile profile, int64_t distance, int every)
+static struct profile with_successors(struct profile profile, int64_t distance, int every)
 {
 	for_each_row(row, &profile.accesses) {
 		row->nr_companions = 1;
-		row->twin_distance = (row - profile.accesses.rows) % every ? NONE : distance;
+		row->successor_distance = (row - profile.accesses.rows) % every ? NONE : distance;
 	}
 	return profile;
 }
@@ -228,17 +228,17 @@ static void assert_fine(struct profile profile)
 
 TEST(a_walk_in_order_over_scattered_objects_is_lost)
 {
-	assert_loses(with_twins(walk(500000, 64, 48), 1 << 20, 1), CAUSE_CACHE_LOCALITY, 0.65);
+	assert_loses(with_successors(walk(500000, 64, 48), 1 << 20, 1), CAUSE_CACHE_LOCALITY, 0.65);
 }
 
 TEST(but_not_over_adjacent_ones)
 {
-	assert_fine(with_twins(walk(500000, 64, 48), 64, 1));
+	assert_fine(with_successors(walk(500000, 64, 48), 64, 1));
 }
 
 TEST(nor_by_strides_over_pages_that_were_filled_in_order)
 {
-	struct profile profile = with_twins(walk(500000, 64, 48), 4096, 1);
+	struct profile profile = with_successors(walk(500000, 64, 48), 4096, 1);
 
 	for_each_row(row, &profile.accesses)
 		row->nr_pairs = row->nr_ordered_pairs = 63;
@@ -247,20 +247,20 @@ TEST(nor_by_strides_over_pages_that_were_filled_in_order)
 
 TEST(nor_in_shuffled_order)
 {
-	/* As many twins as luck gives. */
-	assert_fine(with_twins(walk(500000, 64, 48), 1 << 20, 40));
+	/* As many successors as luck gives. */
+	assert_fine(with_successors(walk(500000, 64, 48), 1 << 20, 40));
 }
 
-TEST(nor_in_a_search_that_meets_twins_half_of_the_time)
+TEST(nor_in_a_search_that_meets_successors_half_of_the_time)
 {
-	struct profile profile = with_twins(walk(500000, 64, 48), 1 << 20, 2);
+	struct profile profile = with_successors(walk(500000, 64, 48), 1 << 20, 2);
 
 	assert_float_equal(judge(&profile).lost, 0, 1e-6);
 }
 
 TEST(short_hops_count_in_a_page_that_was_filled_in_no_order)
 {
-	struct profile profile = with_twins(walk(500000, 64, 48), 1024, 1);
+	struct profile profile = with_successors(walk(500000, 64, 48), 1024, 1);
 
 	for_each_row(row, &profile.accesses) {
 		row->nr_pairs = 60;
@@ -271,14 +271,14 @@ TEST(short_hops_count_in_a_page_that_was_filled_in_no_order)
 
 TEST(nor_if_they_all_fit_in_the_cache)
 {
-	assert_fine(with_twins(walk(200, 64, 48), 1 << 20, 1));
+	assert_fine(with_successors(walk(200, 64, 48), 1 << 20, 1));
 }
 
 static struct profile diluted(struct profile profile)
 {
 	for_each_row(row, &profile.accesses) {
-		row->like_bytes = row->object_size;
-		row->unlike_bytes = (int64_t)PAGE_BYTES - row->object_size;
+		row->neighbour_bytes[BIN_8_BYTES] = row->object_size;
+		row->neighbour_bytes[BIN_MORE] = (int64_t)PAGE_BYTES - row->object_size;
 	}
 	return profile;
 }
@@ -286,6 +286,40 @@ static struct profile diluted(struct profile profile)
 TEST(one_hot_object_a_page_among_cold_ones_is_tlb)
 {
 	assert_loses(diluted(walk(8000, 4096 + 64, 64)), CAUSE_TLB, 0.4);
+}
+
+TEST(neighbours_of_nearly_its_size_are_its_own_kind)
+{
+	static const struct {
+		int64_t size, difference;
+		bool dilutes;
+	} cases[] = { { 16, 8, false }, { 16, 16, true }, { 64, 24, false }, { 64, 32, true } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct profile profile = walk(8000, 4096 + 64, cases[i].size);
+
+		for_each_row(row, &profile.accesses) {
+			row->neighbour_bytes[BIN_8_BYTES] = cases[i].size;
+			row->neighbour_bytes[bin_of(cases[i].difference, cases[i].size)] += 4000;
+		}
+		assert_int_equal(judge(&profile).causes[CAUSE_TLB] > 0, cases[i].dilutes);
+	}
+}
+
+TEST(a_length_is_in_the_first_bin_that_holds_it)
+{
+	uint64_t random = 1;
+
+	for (int i = 0; i < 100000; i++) {
+		uint64_t length = next_random(&random) % 600, block = next_random(&random) % 1025;
+		uint64_t limits[NR_BINS] = { 8,		16,	   24,	  32,	     block / 8,
+					     block / 4, block / 2, block, UINT64_MAX };
+		int expected = 0;
+
+		while (length > limits[expected])
+			expected++;
+		assert_int_equal(bin_of(length, block), expected);
+	}
 }
 
 TEST(but_not_among_its_own_kind)
@@ -324,7 +358,7 @@ static struct profile columns(int64_t stride, bool in_step)
 
 	for_each_row(row, &profile.accesses) {
 		row->address += (int64_t)(next_random(&random) % 4096);
-		row->like_bytes = NONE;
+		*row->neighbour_bytes = NONE;
 		row->in_step = in_step;
 	}
 	return profile;
@@ -333,6 +367,15 @@ static struct profile columns(int64_t stride, bool in_step)
 TEST(aligned_rows_swept_in_step_are_a_conflict)
 {
 	assert_loses(columns(4096, true), CAUSE_CACHE_CONFLICT, 0.3);
+}
+
+TEST(a_pointer_far_into_its_row_is_no_sign_of_a_sweep)
+{
+	struct profile profile = columns(4096, true);
+
+	for_each_row(row, &profile.accesses)
+		row->pointer_offset = LINE_BYTES;
+	assert_float_equal(judge(&profile).causes[CAUSE_CACHE_CONFLICT], 0, 0);
 }
 
 TEST(but_not_staggered_rows)
@@ -376,7 +419,7 @@ static void assert_misses(struct profile profile, enum cause cause)
 TEST(hardware_samples_get_the_same_causes_but_give_no_time)
 {
 	assert_misses(by_hardware(walk(400, 4096, 4000), EVENT_L1_MISS), CAUSE_CACHE_CONFLICT);
-	assert_misses(by_hardware(with_twins(walk(500000, 64, 48), 1 << 20, 1), EVENT_L1_MISS),
+	assert_misses(by_hardware(with_successors(walk(500000, 64, 48), 1 << 20, 1), EVENT_L1_MISS),
 		      CAUSE_CACHE_LOCALITY);
 	assert_misses(by_hardware(diluted(walk(8000, 4096 + 64, 64)), EVENT_TLB_MISS), CAUSE_TLB);
 }
@@ -384,8 +427,9 @@ TEST(hardware_samples_get_the_same_causes_but_give_no_time)
 TEST(and_the_same_acquittals)
 {
 	assert_misses(by_hardware(walk(400, 4096 + 64, 4000), EVENT_L1_MISS), NR_CAUSES);
-	assert_misses(by_hardware(with_twins(walk(500000, 64, 48), 1 << 20, 40), EVENT_L1_MISS),
-		      NR_CAUSES);
+	assert_misses(
+		by_hardware(with_successors(walk(500000, 64, 48), 1 << 20, 40), EVENT_L1_MISS),
+		NR_CAUSES);
 	assert_misses(by_hardware(walk(8000, 4096 + 64, 64), EVENT_TLB_MISS), NR_CAUSES);
 }
 
@@ -403,7 +447,7 @@ TEST(hardware_evidence_convicts_with_the_timers_time)
 	struct profile timed = walk(8000, 4096 + 64, 64);
 
 	for_each_row(row, &timed.accesses)
-		row->like_bytes = row->unlike_bytes = NONE;
+		*row->neighbour_bytes = NONE;
 	assert_loses(both(timed, by_hardware(diluted(walk(8000, 4096 + 64, 64)), EVENT_TLB_MISS)),
 		     CAUSE_TLB, 0.4);
 }
@@ -422,7 +466,7 @@ TEST(memory_that_the_agent_never_saw_is_never_blamed)
 	struct profile profile = walk(400, 4096, NONE);
 
 	for_each_row(row, &profile.accesses)
-		row->object = row->owner = row->like_bytes = row->unlike_bytes = NONE;
+		row->object = row->owner = *row->neighbour_bytes = NONE;
 	assert_fine(profile);
 }
 
@@ -445,15 +489,18 @@ int main(void)
 		cmocka_unit_test(but_not_over_adjacent_ones),
 		cmocka_unit_test(nor_by_strides_over_pages_that_were_filled_in_order),
 		cmocka_unit_test(nor_in_shuffled_order),
-		cmocka_unit_test(nor_in_a_search_that_meets_twins_half_of_the_time),
+		cmocka_unit_test(nor_in_a_search_that_meets_successors_half_of_the_time),
 		cmocka_unit_test(short_hops_count_in_a_page_that_was_filled_in_no_order),
 		cmocka_unit_test(nor_if_they_all_fit_in_the_cache),
 		cmocka_unit_test(one_hot_object_a_page_among_cold_ones_is_tlb),
+		cmocka_unit_test(neighbours_of_nearly_its_size_are_its_own_kind),
+		cmocka_unit_test(a_length_is_in_the_first_bin_that_holds_it),
 		cmocka_unit_test(but_not_among_its_own_kind),
 		cmocka_unit_test(objects_in_one_set_are_a_conflict),
 		cmocka_unit_test(but_not_if_the_program_asked_for_it),
 		cmocka_unit_test(nor_inside_one_array),
 		cmocka_unit_test(aligned_rows_swept_in_step_are_a_conflict),
+		cmocka_unit_test(a_pointer_far_into_its_row_is_no_sign_of_a_sweep),
 		cmocka_unit_test(but_not_staggered_rows),
 		cmocka_unit_test(nor_rows_read_at_random),
 		cmocka_unit_test(hardware_samples_get_the_same_causes_but_give_no_time),

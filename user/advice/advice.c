@@ -2,6 +2,7 @@
 /* Orders the advice by how easy it is to try: a setting, another allocator, a change of code. */
 #include "advice/advice.h"
 #include "advice/gain.h"
+#include "model/cause/table.h"
 #include "model/range.h"
 
 /* Of the loss: advice on a smaller cause would distract from the rest. */
@@ -9,23 +10,12 @@
 /* Of the loss: settings that win back less come last, however easy they are. */
 #define MIN_FIRST_SHARE 0.1
 
-static const enum strength cures[NR_CAUSES] = {
-	[CAUSE_SLOW_CALLS] = STRENGTH_LEAN_CALLS,
-	[CAUSE_LOCK_WAIT] = STRENGTH_LEAN_CALLS,
-	[CAUSE_SYSCALLS] = STRENGTH_KEEPS_MEMORY,
-	[CAUSE_REFAULTS] = STRENGTH_KEEPS_MEMORY,
-	[CAUSE_FALSE_SHARING] = STRENGTH_PRIVATE_LINES,
-	[CAUSE_CACHE_CONFLICT] = STRENGTH_STAGGERS_BLOCKS,
-	[CAUSE_CACHE_LOCALITY] = STRENGTH_PACKS_BLOCKS,
-	[CAUSE_TLB] = STRENGTH_PACKS_BLOCKS,
-};
-
 static void advise_allocator(const struct findings *findings, struct advice_list *list)
 {
 	const struct cause_finding *cause = findings->causes.rows;
 
 	for_each_allocator(other) {
-		const char *reason = other->strengths[cures[cause->id]];
+		const char *reason = other->strengths[cause_cure(cause->id)];
 
 		if (!reason || other == allocator_named(findings->allocator))
 			continue;

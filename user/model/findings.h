@@ -193,6 +193,22 @@ struct run_finding {
 	enum cause cause; /* as in a phase */
 };
 
+enum memory_use {
+	MEMORY_REQUESTED,
+	MEMORY_INTERNAL, /* headers, and rounding up to a size class */
+	MEMORY_EXTERNAL, /* free, in pages that hold live blocks */
+	MEMORY_BLOWUP,	 /* heap pages that hold none */
+	MEMORY_NOT_HEAP,
+	NR_MEMORY_USES
+};
+
+/* What the largest process held at its last census, without the agent's own memory. */
+struct memory_finding {
+	const struct process_row *process; /* NULL if none has a census */
+	int64_t bytes[NR_MEMORY_USES], resident_bytes;
+	bool is_near_peak;
+};
+
 struct findings {
 	const struct profile *profile;
 	double wall_ns; /* what the shares are of: for merged runs, the sum of those judged */
@@ -238,23 +254,12 @@ struct findings {
 	 * explains. */
 	double nr_misses, blamed_misses[NR_CAUSES];
 
-	/* The process with the largest census; NULL if none has one. */
-	const struct process_row *largest;
+	struct memory_finding memory;
 
 	/* NONE if not measured. */
 	int64_t allocations, frees;
 	int64_t peak_requested_bytes, peak_resident_bytes;
 };
-
-/* Without the agent's own. */
-static inline int64_t census_resident_bytes(const struct process_row *process)
-{
-	int64_t sum = 0;
-
-	for (int use = 0; use < MEMORY_AGENT; use++)
-		sum = saturating_add(sum, process->census[use]);
-	return sum;
-}
 
 int larger_causes_first(const void *a, const void *b);
 void findings_free(struct findings *findings);

@@ -15,6 +15,7 @@
 #include "base/sizes.h"
 #include "base/table.h"
 #include "memperf/calls.h"
+#include "profile/histogram.h"
 
 enum timer_mode {
 	TIMER_OFF,
@@ -85,14 +86,14 @@ struct argument_row {
 	const char *text;
 };
 
-enum memory_use {
-	MEMORY_REQUESTED,
-	MEMORY_INTERNAL, /* headers, and rounding up to a size class */
-	MEMORY_EXTERNAL, /* free, in pages that hold live blocks */
-	MEMORY_BLOWUP,	 /* heap pages that hold none */
-	MEMORY_NOT_HEAP,
-	MEMORY_AGENT,
-	NR_MEMORY_USES
+/* What a resident byte holds. */
+enum census_part {
+	CENSUS_REQUESTED,
+	CENSUS_GAPS, /* between live blocks: one part for each enum bin */
+	CENSUS_EMPTY_PAGES = CENSUS_GAPS + NR_BINS, /* of the heap, with no live block */
+	CENSUS_NOT_HEAP,
+	CENSUS_AGENT,
+	NR_CENSUS_PARTS
 };
 
 /* One program in one process: exec() starts a new row. */
@@ -115,7 +116,7 @@ struct process_row {
 	int64_t nr_unseen_threads;
 	int64_t nr_contexts;
 	int64_t nr_censuses;
-	int64_t census[NR_MEMORY_USES]; /* resident bytes at the last, which was near the peak */
+	int64_t census[NR_CENSUS_PARTS]; /* resident bytes at the last, which was near the peak */
 };
 
 enum thread_ending {
@@ -319,23 +320,29 @@ struct access_row {
 	int64_t owner;	   /* the tid that allocated it */
 	int64_t inherited; /* another thread had allocated that memory before; NONE if not known */
 
-	/* Its loop goes to this offset in one object after another. NONE if not known. */
+	/* Each pass of its loop loads a pointer, and goes as far from it. NONE if not known. */
 	int64_t in_step;
+	int64_t pointer_offset; /* of that pointer, from the object's start */
 
 	int64_t file_address; /* as in the code's file, if it may be a global */
 	const char *global;
 
-	/* For a small object: the live bytes of its page, by size. */
-	int64_t like_bytes, unlike_bytes;
+	/* For a small object: the live bytes of its page, by how their blocks' sizes differ. */
+	int64_t neighbour_bytes[NR_BINS];
 	/* Adjacent objects in that page, and those of them that were allocated together. */
 	int64_t nr_pairs, nr_ordered_pairs;
 	/* Objects from the same call that are used with it, and the nearest allocated with it. */
 	int64_t nr_companions;
-	int64_t twin_distance;
+	int64_t successor_distance;
 
 	int64_t nr_samples; /* hardware ones */
 	int64_t events[NR_EVENTS];
 };
+
+static inline bool has_placement(const struct access_row *row)
+{
+	return *row->neighbour_bytes != NONE;
+}
 
 /* By hardware samples. A PMU may count a deep miss and not the shallow ones before it. */
 static inline int64_t access_misses(const struct access_row *row)

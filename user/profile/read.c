@@ -123,6 +123,8 @@ static const char *column_in(uint32_t version, const struct column *column)
 {
 	if (column->since <= version)
 		return column->name;
+	if (column->formerly)
+		return column->formerly;
 	if (column->optional)
 		return "NULL";
 	return column->type == COLUMN_REAL ? "0.0" : "0";

@@ -9,6 +9,22 @@
 #define NAMED(label, field) .name = label, .offset = offsetof(ROW, field), .type = TYPE_OF(field)
 #define FIELD(field) NAMED(#field, field)
 
+/* Formats 1 and 2 split such a histogram in two, whose parts become the outermost bins. */
+#define BIN(label, field, before)                                                     \
+	{                                                                             \
+		NAMED(label, field), .optional = true, .since = 3, .formerly = before \
+	}
+#define HISTOGRAM_COLUMNS(prefix, array, start, short_ones, long_ones)                    \
+	BIN(prefix "_to_8", array[start + BIN_8_BYTES], short_ones),                      \
+		BIN(prefix "_to_16", array[start + BIN_16_BYTES], "0 * " short_ones),     \
+		BIN(prefix "_to_24", array[start + BIN_24_BYTES], "0 * " short_ones),     \
+		BIN(prefix "_to_32", array[start + BIN_32_BYTES], "0 * " short_ones),     \
+		BIN(prefix "_to_eighth", array[start + BIN_EIGHTH], "0 * " short_ones),   \
+		BIN(prefix "_to_quarter", array[start + BIN_QUARTER], "0 * " short_ones), \
+		BIN(prefix "_to_half", array[start + BIN_HALF], "0 * " short_ones),       \
+		BIN(prefix "_to_whole", array[start + BIN_WHOLE], "0 * " short_ones),     \
+		BIN(prefix "_more", array[start + BIN_MORE], long_ones)
+
 #define ROW struct run_row
 static const struct column run[] = {
 	{ FIELD(memperf_version) },
@@ -117,12 +133,11 @@ static const struct column processes[] = {
 	{ FIELD(nr_unseen_threads) },
 	{ FIELD(nr_contexts) },
 	{ FIELD(nr_censuses) },
-	{ NAMED("requested_bytes", census[MEMORY_REQUESTED]) },
-	{ NAMED("internal_bytes", census[MEMORY_INTERNAL]) },
-	{ NAMED("external_bytes", census[MEMORY_EXTERNAL]) },
-	{ NAMED("blowup_bytes", census[MEMORY_BLOWUP]) },
-	{ NAMED("not_heap_bytes", census[MEMORY_NOT_HEAP]) },
-	{ NAMED("agent_bytes", census[MEMORY_AGENT]) },
+	{ NAMED("requested_bytes", census[CENSUS_REQUESTED]) },
+	HISTOGRAM_COLUMNS("gaps", census, CENSUS_GAPS, "internal_bytes", "external_bytes"),
+	{ NAMED("blowup_bytes", census[CENSUS_EMPTY_PAGES]) },
+	{ NAMED("not_heap_bytes", census[CENSUS_NOT_HEAP]) },
+	{ NAMED("agent_bytes", census[CENSUS_AGENT]) },
 	{ 0 },
 };
 #undef ROW
@@ -309,14 +324,14 @@ static const struct column accesses[] = {
 	{ FIELD(owner), .optional = true },
 	{ FIELD(inherited), .optional = true, .limit = 2, .since = 2 },
 	{ FIELD(in_step), .optional = true, .limit = 2, .since = 2 },
+	{ FIELD(pointer_offset), .optional = true, .since = 3 },
 	{ FIELD(file_address), .optional = true },
 	{ FIELD(global), .optional = true },
-	{ FIELD(like_bytes), .optional = true },
-	{ FIELD(unlike_bytes), .optional = true },
+	HISTOGRAM_COLUMNS("neighbours", neighbour_bytes, 0, "like_bytes", "unlike_bytes"),
 	{ FIELD(nr_pairs) },
 	{ FIELD(nr_ordered_pairs) },
 	{ FIELD(nr_companions) },
-	{ FIELD(twin_distance), .optional = true },
+	{ FIELD(successor_distance), .optional = true, .since = 3, .formerly = "twin_distance" },
 	{ FIELD(nr_samples) },
 	EVENT_COLUMNS,
 	{ 0 },

@@ -24,6 +24,7 @@ struct column {
 	int64_t limit;		/* if set, values are below it */
 	const char *references; /* if set, values are rows of this earlier table */
 	uint32_t since; /* in files of an earlier version it reads as NULL if optional, else 0 */
+	const char *formerly; /* or, if set, as this expression */
 };
 
 struct schema {

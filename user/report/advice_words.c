@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "report/advice_words.h"
+#include "report/words.h"
 
 #include "base/text.h"
 #include "model/sites.h"
@@ -7,26 +8,6 @@
 
 /* Template instances run to kilobytes. */
 #define MAX_NAME_BYTES 100
-
-static const struct cure {
-	const char *before_site, *after_site;
-} cures[NR_CAUSES] = {
-	[CAUSE_SLOW_CALLS] = { "Make fewer calls in",
-			       "reuse the objects, reserve room ahead, or take them from a pool" },
-	[CAUSE_LOCK_WAIT] = { "Keep blocks with their thread in",
-			      "free them where they were allocated, or hand them back in batches" },
-	[CAUSE_SYSCALLS] = { "Keep the block in", "use it again, instead of freeing it each time" },
-	[CAUSE_REFAULTS] = { "Keep the memory that is allocated in",
-			     "use it again, instead of freeing it each time" },
-	[CAUSE_FALSE_SHARING] = { "Give each object a cache line of its own in",
-				  "use aligned_alloc(64, n) or alignas(64), with a multiple of 64 bytes" },
-	[CAUSE_CACHE_CONFLICT] = { "Stagger the objects that are allocated in",
-				   "start each 64 bytes further in than the last, or keep their hot fields in one array" },
-	[CAUSE_CACHE_LOCALITY] = { "Pack the objects that are allocated in",
-				   "take them from an array or a pool of their own, in the order of their use" },
-	[CAUSE_TLB] = { "Pack the objects that are allocated in",
-			"take them from a pool of their own, so that they fill fewer pages" },
-};
 
 static const char *const remedy_words[] = {
 	[REMEDY_KEEP_MEMORY] =
@@ -68,14 +49,14 @@ static char *allocator_sentence(const struct findings *findings, const struct ad
 
 static char *code_sentence(const struct advice *advice)
 {
-	const struct cure *cure = &cures[advice->cause];
+	const struct cause_words *words = &cause_words[advice->cause];
 	char *place = code_place(advice->code), *text;
 
 	if (advice->code->function)
-		text = xasprintf("%s %.*s (%s): %s.", cure->before_site, MAX_NAME_BYTES,
-				 advice->code->function, place, cure->after_site);
+		text = xasprintf("%s %.*s (%s): %s.", words->cure, MAX_NAME_BYTES,
+				 advice->code->function, place, words->how);
 	else
-		text = xasprintf("%s %s: %s.", cure->before_site, place, cure->after_site);
+		text = xasprintf("%s %s: %s.", words->cure, place, words->how);
 	free(place);
 	return text;
 }

@@ -162,18 +162,18 @@ static json_t *stalls(const struct findings *findings)
 	return object;
 }
 
-static json_t *census(const struct process_row *process)
+static json_t *census(const struct memory_finding *memory)
 {
-	static const char *const keys[MEMORY_AGENT] = {
+	static const char *const keys[NR_MEMORY_USES] = {
 		[MEMORY_REQUESTED] = "requested_bytes", [MEMORY_INTERNAL] = "internal_bytes",
 		[MEMORY_EXTERNAL] = "external_bytes",	[MEMORY_BLOWUP] = "blowup_bytes",
 		[MEMORY_NOT_HEAP] = "not_heap_bytes",
 	};
-	json_t *object = json_pack("{so so}", "pid", integer_value(process->pid), "resident_bytes",
-				   integer_value(census_resident_bytes(process)));
+	json_t *object = json_pack("{so so}", "pid", integer_value(memory->process->pid),
+				   "resident_bytes", integer_value(memory->resident_bytes));
 
-	for (int use = 0; use < MEMORY_AGENT; use++)
-		json_object_set_new(object, keys[use], integer_value(process->census[use]));
+	for (int use = 0; use < NR_MEMORY_USES; use++)
+		json_object_set_new(object, keys[use], integer_value(memory->bytes[use]));
 	return object;
 }
 
@@ -365,12 +365,12 @@ json_t *findings_object(const struct findings *findings)
 				      integer_value(findings->frees)));
 	json_object_set_new(report, "calls", calls(findings));
 	json_object_set_new(report, "threads", threads(findings));
-	json_object_set_new(report, "memory",
-			    json_pack("{so so so}", "peak_requested_bytes",
-				      integer_value(findings->peak_requested_bytes),
-				      "peak_resident_bytes",
-				      integer_value(findings->peak_resident_bytes), "at_peak",
-				      findings->largest ? census(findings->largest) : json_null()));
+	json_object_set_new(
+		report, "memory",
+		json_pack("{so so so}", "peak_requested_bytes",
+			  integer_value(findings->peak_requested_bytes), "peak_resident_bytes",
+			  integer_value(findings->peak_resident_bytes), "at_peak",
+			  findings->memory.process ? census(&findings->memory) : json_null()));
 	json_object_set_new(report, "advice", advice(findings));
 	json_object_set_new(report, "not_measured", not_measured(findings));
 	json_object_set_new(report, "phases", phase_list(findings));

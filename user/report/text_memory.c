@@ -10,7 +10,6 @@
 #define MAX_SHOWN_REGIONS 5
 /* Of the run: with less time stalled, the table would be a few samples. */
 #define MIN_SHOWN_STALLS 0.02
-#define NEAR_PEAK 0.8
 
 static void put_stalls(const struct terminal *terminal, const struct findings *findings)
 {
@@ -149,9 +148,9 @@ static void put_regions(const struct terminal *terminal, const struct region_fin
 		put_region(terminal, &regions->rows[i]);
 }
 
-static void put_census(const struct terminal *terminal, const struct process_row *process)
+static void put_census(const struct terminal *terminal, const struct memory_finding *memory)
 {
-	static const char *const meanings[MEMORY_AGENT] = {
+	static const char *const meanings[NR_MEMORY_USES] = {
 		[MEMORY_REQUESTED] = "requested, and touched",
 		[MEMORY_INTERNAL] = "internal fragmentation: headers and rounding",
 		[MEMORY_EXTERNAL] = "external fragmentation: free, among live objects",
@@ -161,15 +160,12 @@ static void put_census(const struct terminal *terminal, const struct process_row
 
 	put(terminal, PLAIN, "\n");
 	put(terminal, BOLD, "%s",
-	    (double)census_resident_bytes(process) + (double)process->census[MEMORY_AGENT] <
-			    NEAR_PEAK * (double)process->peak_resident_bytes ?
-		    "Memory before its peak, which passed too quickly" :
-		    "Memory near its peak");
-	put(terminal, DIM, " (%s resident in %s)\n", bytes(census_resident_bytes(process)).text,
-	    process->name);
-	for (int use = 0; use < MEMORY_AGENT; use++)
-		put(terminal, PLAIN, "  %8s  %s\n", bytes(process->census[use]).text,
-		    meanings[use]);
+	    memory->is_near_peak ? "Memory near its peak" :
+				   "Memory before its peak, which passed too quickly");
+	put(terminal, DIM, " (%s resident in %s)\n", bytes(memory->resident_bytes).text,
+	    memory->process->name);
+	for (int use = 0; use < NR_MEMORY_USES; use++)
+		put(terminal, PLAIN, "  %8s  %s\n", bytes(memory->bytes[use]).text, meanings[use]);
 }
 
 void put_memory(const struct terminal *terminal, const struct findings *findings)
@@ -180,6 +176,6 @@ void put_memory(const struct terminal *terminal, const struct findings *findings
 	put_regions(terminal, &findings->regions[REGION_SITE], "Objects by site");
 	put_regions(terminal, &findings->regions[REGION_BLOCK], "Single objects");
 	put_regions(terminal, &findings->regions[REGION_PAGE], "Pages");
-	if (findings->largest && findings->has_estimate)
-		put_census(terminal, findings->largest);
+	if (findings->memory.process && findings->has_estimate)
+		put_census(terminal, &findings->memory);
 }

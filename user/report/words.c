@@ -7,34 +7,50 @@
 const struct cause_words cause_words[NR_CAUSES] = {
 	[CAUSE_SLOW_CALLS] = {
 		.meaning = "calls take longer than they should",
+		.cure = "Make fewer calls in",
+		.how = "reuse the objects, reserve room ahead, or take them from a pool",
 		.colour = "#f0b04f",
 	},
 	[CAUSE_LOCK_WAIT] = {
 		.meaning = "threads wait for its locks",
+		.cure = "Keep blocks with their thread in",
+		.how = "free them where they were allocated, or hand them back in batches",
 		.colour = "#d99bc1",
 	},
 	[CAUSE_SYSCALLS] = {
 		.meaning = "it keeps mapping and unmapping",
+		.cure = "Keep the block in",
+		.how = "use it again, instead of freeing it each time",
 		.colour = "#e8dc62",
 	},
 	[CAUSE_REFAULTS] = {
 		.meaning = "memory it gave back faults in again",
+		.cure = "Keep the memory that is allocated in",
+		.how = "use it again, instead of freeing it each time",
 		.colour = "#f08a5d",
 	},
 	[CAUSE_FALSE_SHARING] = {
 		.meaning = "threads' objects share cache lines",
+		.cure = "Give each object a cache line of its own in",
+		.how = "use aligned_alloc(64, n) or alignas(64), with a multiple of 64 bytes",
 		.colour = "#b39ddb",
 	},
 	[CAUSE_CACHE_CONFLICT] = {
 		.meaning = "hot objects pile into few cache sets",
+		.cure = "Stagger the objects that are allocated in",
+		.how = "start each 64 bytes further in than the last, or keep their hot fields in one array",
 		.colour = "#8fd0c0",
 	},
 	[CAUSE_CACHE_LOCALITY] = {
 		.meaning = "objects used together lie far apart",
+		.cure = "Pack the objects that are allocated in",
+		.how = "take them from an array or a pool of their own, in the order of their use",
 		.colour = "#79bdec",
 	},
 	[CAUSE_TLB] = {
 		.meaning = "hot objects span too many pages",
+		.cure = "Pack the objects that are allocated in",
+		.how = "take them from a pool of their own, so that they fill fewer pages",
 		.colour = "#a9cf7a",
 	},
 };

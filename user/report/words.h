@@ -10,6 +10,7 @@
 
 struct cause_words {
 	const char *meaning;
+	const char *cure, *how; /* a change of code, as "CURE SITE: HOW." */
 	/* Light enough for dark text, and apart for readers who confuse red with green. */
 	const char *colour;
 };

@@ -11,6 +11,10 @@
 #define MIN_REPEATS 4
 /* A sweep is a tight loop, with this share of all time in one instruction. */
 #define SWEEP_SHARE 0.25
+/* An object this small has no columns to sweep. */
+#define MAX_UNSWEPT_BYTES ((int64_t)(2 * LINE_BYTES))
+/* A pointer further into an object than this may be a cursor of its own. */
+#define MAX_HEADER_BYTES ((int64_t)LINE_BYTES)
 /* The last-level cache hashes addresses, so a conflict costs at most a load from this span. */
 #define HASHED_FROM_BYTES (4 << 20)
 
@@ -52,8 +56,10 @@ static bool is_swept(struct stalls alike)
 {
 	double swept = 0, known = 0;
 
+	if (alike.rows->row->object_size <= MAX_UNSWEPT_BYTES)
+		return false;
 	for_each_row(stall, &alike) {
-		swept += stall->row->in_step == 1;
+		swept += stall->row->in_step == 1 && stall->row->pointer_offset < MAX_HEADER_BYTES;
 		known += stall->row->in_step != NONE;
 	}
 	return swept > known / 2;
@@ -121,6 +127,7 @@ static struct claim claim(const struct accounts *accounts, const struct process_
 const struct cause_type cache_conflict_cause = {
 	.id = "cache_conflict",
 	.stage = STAGE_USE,
+	.cure = STRENGTH_STAGGERS_BLOCKS,
 	.needs = NEEDS_TIMER | NEEDS_OBJECT_MAP,
 	.claim = claim,
 };

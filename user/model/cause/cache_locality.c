@@ -40,12 +40,12 @@ static double farness(const struct accounts *accounts, const struct access_row *
 	/* The allocator put each block next to the last: it is the program that strides. */
 	if (order >= IN_ORDER_SHARE)
 		return 0;
-	if (row->twin_distance > PREFETCHED_BYTES)
+	if (row->successor_distance > PREFETCHED_BYTES)
 		return FAR_WEIGHT(accounts);
-	if ((double)row->twin_distance <= 2 * (double)row->object_size + LINE_BYTES)
+	if ((double)row->successor_distance <= 2 * (double)row->object_size + LINE_BYTES)
 		return 0;
 	/* A short hop is a regular stride only as far as its page was filled in order. */
-	if ((double)row->twin_distance > NEARBY_BYTES)
+	if ((double)row->successor_distance > NEARBY_BYTES)
 		return (1 - order) * BY_SCENARIO(accounts, 0, 1.5, 2);
 	return BY_SCENARIO(accounts, 0, 0, 0.3);
 }
@@ -67,13 +67,13 @@ static double scattered_share(const struct accounts *accounts, struct stalls cod
 
 	for_each_row(stall, &code) {
 		/* Hardware samples have no registers, so finding no companion says nothing. */
-		if (stall->row->like_bytes == NONE ||
+		if (!has_placement(stall->row) ||
 		    (from_hardware(stall) && !stall->row->nr_companions))
 			continue;
 		sum += farness(accounts, stall->row);
 		by_chance += CHANCE_SUCCESSOR * (double)stall->row->nr_companions;
 		with_companions += stall->row->nr_companions > 0;
-		with_successors += stall->row->twin_distance != NONE;
+		with_successors += stall->row->successor_distance != NONE;
 		nr++;
 	}
 	by_chance += sqrt(by_chance) * BY_SCENARIO(accounts, 3, 1, 0);
@@ -103,6 +103,7 @@ static struct claim claim(const struct accounts *accounts, const struct process_
 const struct cause_type cache_locality_cause = {
 	.id = "cache_locality",
 	.stage = STAGE_USE,
+	.cure = STRENGTH_PACKS_BLOCKS,
 	.needs = NEEDS_TIMER | NEEDS_OBJECT_MAP,
 	.claim = claim,
 };

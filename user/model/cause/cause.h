@@ -6,6 +6,7 @@
 #ifndef MODEL_CAUSE_CAUSE_H
 #define MODEL_CAUSE_CAUSE_H
 
+#include "allocators/allocator.h"
 #include "model/account/account.h"
 #include "model/causes.h"
 #include "model/memory/stall.h"
@@ -37,6 +38,7 @@ struct clues {
 struct cause_type {
 	const char *id; /* in every report; scripts rely on it */
 	enum stage stage;
+	enum strength cure; /* what another allocator needs, to do better */
 	unsigned int needs;
 
 	/*

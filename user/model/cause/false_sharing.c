@@ -19,6 +19,7 @@ static struct claim claim(const struct accounts *accounts __attribute__((unused)
 const struct cause_type false_sharing_cause = {
 	.id = "false_sharing",
 	.stage = STAGE_USE,
+	.cure = STRENGTH_PRIVATE_LINES,
 	.needs = NEEDS_TIMER | NEEDS_OBJECT_MAP | NEEDS_SHARING_COSTS,
 	.claim = claim,
 	.claims_contended = true,

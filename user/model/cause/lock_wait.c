@@ -34,6 +34,7 @@ static double weight(const struct clues *clues)
 const struct cause_type lock_wait_cause = {
 	.id = "lock_wait",
 	.stage = STAGE_CALL,
+	.cure = STRENGTH_LEAN_CALLS,
 	.excess_ns = estimate,
 	.samples = SAMPLE_LOCK,
 	.fallback_samples = SAMPLE_CALL,

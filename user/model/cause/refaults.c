@@ -46,6 +46,7 @@ static double weight(const struct clues *clues)
 const struct cause_type refaults_cause = {
 	.id = "refaults",
 	.stage = STAGE_FIRST_USE,
+	.cure = STRENGTH_KEEPS_MEMORY,
 	.needs = NEEDS_AGENT_OR_KERNEL_SAMPLES | NEEDS_PAGE_PROBES,
 	.excess_ns = estimate,
 	.samples = SAMPLE_REFAULT,

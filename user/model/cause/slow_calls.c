@@ -92,6 +92,7 @@ static double weight(const struct clues *clues)
 const struct cause_type slow_calls_cause = {
 	.id = "slow_calls",
 	.stage = STAGE_CALL,
+	.cure = STRENGTH_LEAN_CALLS,
 	.excess_ns = estimate,
 	.samples = SAMPLE_CALL,
 	.weight = weight,

@@ -27,6 +27,7 @@ static double weight(const struct clues *clues)
 const struct cause_type syscalls_cause = {
 	.id = "syscalls",
 	.stage = STAGE_CALL,
+	.cure = STRENGTH_KEEPS_MEMORY,
 	.needs = NEEDS_TIMER | NEEDS_AGENT_OR_KERNEL_SAMPLES,
 	.excess_ns = estimate,
 	.samples = SAMPLE_SYSCALL,

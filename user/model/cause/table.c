@@ -19,3 +19,8 @@ enum stage cause_stage(enum cause cause)
 {
 	return cause_types[cause]->stage;
 }
+
+enum strength cause_cure(enum cause cause)
+{
+	return cause_types[cause]->cure;
+}

@@ -11,6 +11,7 @@ static struct claim claim(const struct accounts *accounts, const struct process_
 const struct cause_type tlb_cause = {
 	.id = "tlb",
 	.stage = STAGE_USE,
+	.cure = STRENGTH_PACKS_BLOCKS,
 	.needs = NEEDS_TIMER | NEEDS_OBJECT_MAP,
 	.claim = claim,
 };

@@ -13,18 +13,28 @@
 #define RARE_MISS_SHARE 0.05
 #define MIN_HARDWARE_MISSES 60
 
+/* Size classes are at most a quarter apart, and no finer than the alignment. */
+static bool is_same_class(enum bin bin, int64_t size)
+{
+	return bin <= BIN_32_BYTES ? bin <= bin_of((size / 4 + 8) & ~7, size) : bin <= BIN_QUARTER;
+}
+
 /* Of the live bytes near these objects, the share that is of their own size. */
 static double density_of(struct stalls alike)
 {
 	double sum = 0, nr = 0;
 
 	for_each_row(stall, &alike) {
-		const struct access_row *row = stall->row;
+		double all = 0, same_class = 0;
 
-		if (row->like_bytes <= 0 || row->unlike_bytes == NONE)
+		for (int bin = 0; bin < NR_BINS; bin++) {
+			all += or_zero(stall->row->neighbour_bytes[bin]);
+			if (is_same_class(bin, stall->row->object_size))
+				same_class += or_zero(stall->row->neighbour_bytes[bin]);
+		}
+		if (!same_class)
 			continue;
-		sum += log((double)row->like_bytes /
-			   ((double)row->like_bytes + (double)row->unlike_bytes));
+		sum += log(same_class / all);
 		nr++;
 	}
 	return nr >= MIN_OBSERVATIONS ? exp(sum / nr) : 1;
@@ -84,10 +94,11 @@ static void judge_size(const struct accounts *accounts, struct footprint now, st
 		const struct access_row *row = stall->row;
 		/* A walk in order is prefetched once it is packed, and reads fewer bytes even now.
 		 */
-		bool in_order = row->twin_distance != NONE;
-		double gain = in_order ? 1 - fmax(density,
-						  size / fmax(size, (double)row->twin_distance)) :
-					 ratio(cache_gain_ns + tlb_gain_ns, load_ns(accounts, now));
+		bool in_order = row->successor_distance != NONE;
+		double gain = in_order ?
+				      1 - fmax(density,
+					       size / fmax(size, (double)row->successor_distance)) :
+				      ratio(cache_gain_ns + tlb_gain_ns, load_ns(accounts, now));
 
 		/* The curves are for dependent loads, and independent ones overlap. */
 		if (on_heap(stall))

@@ -27,16 +27,17 @@ struct access_row access_of(struct recording *recording, struct process *process
 		.owner = NONE,
 		.inherited = NONE,
 		.in_step = NONE,
+		.pointer_offset = NONE,
 		.file_address = NONE,
-		.like_bytes = NONE,
-		.unlike_bytes = NONE,
-		.twin_distance = NONE,
+		.successor_distance = NONE,
 	};
 	const struct location_row *code;
 	int64_t in_file;
 
 	for (int event = 0; event < NR_EVENTS; event++)
 		row.events[event] = NONE;
+	for (int bin = 0; bin < NR_BINS; bin++)
+		row.neighbour_bytes[bin] = NONE;
 	if (row.code == NONE)
 		return row;
 	code = &profile->locations.rows[profile->frames.rows[row.code].location];
@@ -72,16 +73,18 @@ static void thin_out(struct recording *recording)
 	recording->nr_access_thinnings++;
 }
 
-/* A pointer further into an object may be a cursor of its own. */
-static bool is_in_step(const struct timer_sample *sample, const struct decoded_access *access,
-		       const struct memperf_object *object)
+static void observe_loop(const struct timer_sample *sample, const struct decoded_access *access,
+			 struct access_row *row)
 {
 	struct loop_window code;
 	uint64_t offset;
 
-	return read_process(sample->pid, &code, access->ip - MAX_LOOP_BYTES, sizeof(code)) &&
-	       find_sweep(&code, sample->registers, &offset) &&
-	       access->address - offset - object->start < LINE_BYTES;
+	if (!read_process(sample->pid, &code, access->ip - MAX_LOOP_BYTES, sizeof(code)))
+		return;
+	row->in_step = find_sweep(&code, sample->registers, &offset);
+	if (row->in_step)
+		row->pointer_offset =
+			(int64_t)((access->address - offset - row->object) & INT64_MAX);
 }
 
 static void add_access(struct recording *recording, const struct task *task,
@@ -102,8 +105,8 @@ static void add_access(struct recording *recording, const struct task *task,
 		if (!row.in_allocator && object.size <= MEMPERF_SMALL_MAX)
 			observe_placement(task->process, &object, access->source, sample->registers,
 					  &row);
-		if (!row.in_allocator && access->width && object.size > 2 * LINE_BYTES)
-			row.in_step = is_in_step(sample, access, &object);
+		if (!row.in_allocator && access->width)
+			observe_loop(sample, access, &row);
 	}
 	*add_row(&recording->profile->accesses) = row;
 	if (recording->profile->accesses.nr == MAX_ACCESSES)

@@ -25,7 +25,7 @@
 struct census {
 	struct process *process;
 	int pagemap;
-	double bytes[NR_MEMORY_USES];
+	double bytes[NR_CENSUS_PARTS];
 	uint16_t pages[LEAF_PAGES]; /* the resident ones of the range last read */
 };
 
@@ -55,12 +55,6 @@ static bool held_large_block(const struct memperf_map *map, uint64_t page)
 	return span.size_context;
 }
 
-/* A header, and rounding up to size classes that are a quarter apart, explain this much. */
-static uint64_t largest_padding(const struct memperf_object *object)
-{
-	return 24 + object->size / 4;
-}
-
 static void count_page(struct census *census, uint64_t page, double weight)
 {
 	struct memperf_map map = heap_of(census->process);
@@ -72,10 +66,10 @@ static void count_page(struct census *census, uint64_t page, double weight)
 	heap_read_window(census->process, page, &window);
 	if (memperf_object_lookup(&map, page, &last) && last.start < page) {
 		position = last.start + last.size < end ? last.start + last.size : end;
-		bytes[MEMORY_REQUESTED] += weight * (double)(position - page);
+		bytes[CENSUS_REQUESTED] += weight * (double)(position - page);
 	} else if (!window.nr) {
 		if (window.ever_used || held_large_block(&map, page))
-			bytes[MEMORY_BLOWUP] += weight * PAGE_BYTES;
+			bytes[CENSUS_EMPTY_PAGES] += weight * PAGE_BYTES;
 		return;
 	} else {
 		last = window.objects[0];
@@ -85,14 +79,13 @@ static void count_page(struct census *census, uint64_t page, double weight)
 		uint64_t next = i < window.nr ? window.objects[i].start : end;
 		uint64_t gap = next > position ? next - position : 0;
 
-		bytes[gap <= largest_padding(&last) ? MEMORY_INTERNAL : MEMORY_EXTERNAL] +=
-			weight * (double)gap;
+		bytes[CENSUS_GAPS + bin_of(gap, last.size)] += weight * (double)gap;
 		position += gap;
 		if (i == window.nr)
 			break;
 		last = window.objects[i];
 		next = last.size < end - position ? position + last.size : end;
-		bytes[MEMORY_REQUESTED] += weight * (double)(next - position);
+		bytes[CENSUS_REQUESTED] += weight * (double)(next - position);
 		position = next;
 	}
 }
@@ -107,7 +100,7 @@ static void count_leaf(struct census *census, uint64_t start, double weight, dou
 	if (!leaf)
 		return;
 	nr = find_resident(census, leaf, sizeof(struct memperf_leaf) / PAGE_BYTES);
-	census->bytes[MEMORY_AGENT] += weight * (double)(nr * PAGE_BYTES);
+	census->bytes[CENSUS_AGENT] += weight * (double)(nr * PAGE_BYTES);
 
 	nr = find_resident(census, start, LEAF_PAGES);
 	for (size_t i = 0;; i++) {
@@ -140,14 +133,14 @@ static void store(const struct census *census, struct process_row *row, int64_t 
 {
 	double counted = 0, scale;
 
-	for (int use = 0; use < NR_MEMORY_USES; use++)
-		counted += census->bytes[use];
+	for (int part = 0; part < NR_CENSUS_PARTS; part++)
+		counted += census->bytes[part];
 	scale = fmin(1, (double)resident_bytes / fmax(1, counted));
-	for (int use = 0; use < NR_MEMORY_USES; use++) {
-		row->census[use] = (int64_t)(census->bytes[use] * scale);
-		resident_bytes -= row->census[use];
+	for (int part = 0; part < NR_CENSUS_PARTS; part++) {
+		row->census[part] = (int64_t)(census->bytes[part] * scale);
+		resident_bytes -= row->census[part];
 	}
-	row->census[MEMORY_NOT_HEAP] = resident_bytes > 0 ? resident_bytes : 0;
+	row->census[CENSUS_NOT_HEAP] = resident_bytes > 0 ? resident_bytes : 0;
 	row->nr_censuses++;
 }
 

@@ -4,9 +4,11 @@
  * shares its page, and where the objects are that the program uses along with it.
  *
  * A companion comes from the same call, and is in a register, next in the array
- * that the object was reached through, or a few pointers on from it. A twin is a
- * companion that was allocated just before or after it.
+ * that the object was reached through, or a few pointers on from it. A successor is
+ * a companion that was allocated just before or after it.
  */
+#include <string.h>
+
 #include "record/heap/placement.h"
 
 /* Links come early in an object. */
@@ -49,7 +51,8 @@ static bool find_relative(const struct search *search, uint64_t pointer, struct 
 	return false;
 }
 
-static bool born_together(const struct relative *first, const struct relative *second)
+/* As closely as stamps can tell: two allocations in a row may straddle a tick. */
+static bool allocated_together(const struct relative *first, const struct relative *second)
 {
 	return first->object.tid == second->object.tid &&
 	       (first->stamp - second->stamp + 1) % MEMPERF_NR_STAMPS <= 2;
@@ -72,9 +75,9 @@ static void visit(struct search *search, uint64_t pointer)
 		return;
 	row->nr_companions++;
 	distance = llabs((int64_t)other->object.start - (int64_t)self->object.start);
-	if (born_together(self, other) &&
-	    (row->twin_distance == NONE || distance < row->twin_distance))
-		row->twin_distance = distance;
+	if (allocated_together(self, other) &&
+	    (row->successor_distance == NONE || distance < row->successor_distance))
+		row->successor_distance = distance;
 }
 
 static void visit_words(struct search *search, uint64_t address, size_t nr)
@@ -104,17 +107,18 @@ static void visit_next_slots(struct search *search, uint64_t source)
 	}
 }
 
-static void find_twins(struct search *search, uint64_t source, const uint64_t *registers)
+static void find_successors(struct search *search, uint64_t source, const uint64_t *registers)
 {
 	if (source)
 		visit_next_slots(search, source);
-	for (int i = 0; registers && i < NR_REGISTERS && search->row->twin_distance == NONE; i++)
+	for (int i = 0; registers && i < NR_REGISTERS && search->row->successor_distance == NONE;
+	     i++)
 		if (i != REGISTER_SP)
 			visit(search, registers[i]);
-	for (size_t i = 0; i < search->nr && search->row->twin_distance == NONE; i++) {
+	for (size_t i = 0; i < search->nr && search->row->successor_distance == NONE; i++) {
 		const struct relative *relative = &search->visited[i];
 
-		if (born_together(search->visited, relative))
+		if (allocated_together(search->visited, relative))
 			visit_words(search, relative->object.start, relative->object.size / 8);
 	}
 }
@@ -124,13 +128,11 @@ static void add_neighbour(const struct memperf_object *self, const struct memper
 {
 	uint64_t start = other->start > page ? other->start : page;
 	uint64_t end = other->start + other->size;
-	/* Size classes are at most a quarter apart, and no finer than the alignment. */
-	bool like =
-		llabs((int64_t)other->size - (int64_t)self->size) <= (int64_t)(self->size / 4 + 8);
+	uint64_t difference = llabs((int64_t)other->size - (int64_t)self->size);
 
 	if (end > page + PAGE_BYTES)
 		end = page + PAGE_BYTES;
-	*(like ? &row->like_bytes : &row->unlike_bytes) += (int64_t)(end - start);
+	row->neighbour_bytes[bin_of(difference, self->size)] += (int64_t)(end - start);
 }
 
 static void count_pairs(const struct heap_window *window, struct access_row *row)
@@ -143,7 +145,7 @@ static void count_pairs(const struct heap_window *window, struct access_row *row
 		if (!next.stamp)
 			continue;
 		row->nr_pairs += !!last.stamp;
-		row->nr_ordered_pairs += last.stamp && born_together(&last, &next);
+		row->nr_ordered_pairs += last.stamp && allocated_together(&last, &next);
 		last = next;
 	}
 }
@@ -158,7 +160,7 @@ static void measure_neighbours(struct process *process, const struct memperf_obj
 	struct heap_window window;
 
 	heap_read_window(process, page, &window);
-	row->like_bytes = row->unlike_bytes = 0;
+	memset(row->neighbour_bytes, 0, sizeof(row->neighbour_bytes));
 	if ((!window.nr || window.objects->start > page) &&
 	    memperf_object_lookup(&map, page, &first))
 		add_neighbour(self, &first, page, row);
@@ -174,5 +176,5 @@ void observe_placement(struct process *process, const struct memperf_object *obj
 
 	measure_neighbours(process, object, row);
 	if (find_relative(&search, object->start, search.visited))
-		find_twins(&search, source, registers);
+		find_successors(&search, source, registers);
 }

@@ -63,7 +63,7 @@ static struct hot_key line_key(const void *row)
 /* Of lines with one sample, those that missed tell more, and those with a placement most. */
 static int64_t heat(const struct access_row *line)
 {
-	return line->nr_samples + access_misses(line) + (line->like_bytes != NONE);
+	return line->nr_samples + access_misses(line) + has_placement(line);
 }
 
 static int hotter_first(const void *a, const void *b)
