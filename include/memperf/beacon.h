@@ -18,7 +18,7 @@ struct memperf_beacon {
 	__u32 magic;
 	__u32 version; /* MEMPERF_MAP_VERSION */
 	__u64 cookie;  /* the agent's own name for this image, not 0; reported with its sums */
-	struct memperf_map_root root; /* may change at any time, as it does after a fork */
+	struct memperf_map_root root; /* may change at any time */
 };
 
 #endif

@@ -2,10 +2,10 @@
 /*
  * The memory that one process image shares with the recorder.
  *
- * The agent creates a segment after each exec and fork and sends it to the
- * recorder's socket, so what it holds outlives the process. The agent writes
- * every field unless a comment says otherwise. The program can overwrite any
- * of them, so the recorder checks each value that it uses.
+ * A program has a segment from its start, and a forked child once it has real
+ * work to do: see session.h. What it holds outlives the process. The agent
+ * writes every field unless a comment says otherwise. The program can
+ * overwrite any of them, so the recorder checks each value that it uses.
  */
 #ifndef MEMPERF_SEGMENT_H
 #define MEMPERF_SEGMENT_H
@@ -15,22 +15,9 @@
 
 #include "memperf/calls.h"
 #include "memperf/object_map.h"
+#include "memperf/session.h"
 
-#define SEGMENT_VERSION 2
-
-/* "SOCKET:TOKEN:FILTERS:PROBES:UID", in hexadecimal. */
-#define SESSION_VARIABLE "MEMPERF_SESSION"
-#define SESSION_FORMAT "%lx:%lx:%lx:%lx:%lx"
-
-struct session {
-	uint64_t socket;     /* ends the recorder's abstract socket address */
-	uint64_t token;	     /* socket names are public; this is known to the process tree alone */
-	uint64_t nr_filters; /* seccomp filters under which the agent is known to be safe */
-	uint64_t may_probe;  /* those filters let mincore() and the like live */
-	uint64_t uid;	     /* the recorder's */
-};
-
-/* The agent's tables take at least half of this. Under a lower limit, the program keeps it all. */
+/* The agent's tables take nearly half of this. Under a lower limit, the program keeps it all. */
 #define MIN_ADDRESS_SPACE (96UL << 20)
 
 static inline bool has_room_for_agent(void)
@@ -40,24 +27,6 @@ static inline bool has_room_for_agent(void)
 	return !getrlimit(RLIMIT_AS, &space) && space.rlim_cur >= MIN_ADDRESS_SPACE &&
 	       !getrlimit(RLIMIT_DATA, &data) && data.rlim_cur >= MIN_ADDRESS_SPACE;
 }
-
-/* Laid out as a struct sockaddr_un. */
-struct session_address {
-	uint16_t family;
-	char name[14];
-	uint64_t socket;
-};
-
-#define SESSION_ADDRESS(session)                              \
-	{                                                     \
-		AF_UNIX, "\0memperf-agent", (session)->socket \
-	}
-
-/* The one message on a connection. It carries the segment's descriptor. */
-struct hello {
-	uint64_t token;
-	uint64_t version;
-};
 
 /*
  * A thread's state is one of these, or, inside the allocator, a call:
@@ -177,23 +146,27 @@ struct image {
 #define NR_SAMPLES 16
 
 struct segment {
-	uint32_t pid;
+	struct tally tally;  /* for it and its children, if they cannot open the board */
+	uint32_t pid;	     /* in its own pid namespace */
+	uint32_t procfs_pid; /* in the recorder's; 0 if the segment came by the socket */
 	uint32_t parent_pid;
 	uint32_t nr_slots; /* none at or past this has been used */
 	uint32_t nr_contexts;
 	uint32_t nr_unseen_threads; /* found no free slot */
 	uint32_t nr_forks;
-	uint32_t nr_leaves;
-	uint64_t cookie;	      /* names this image to the module */
+	uint32_t nr_leaves;	      /* may be more than are listed */
+	uint32_t is_forked;	      /* it has not called exec() since */
+	uint32_t map_is_partial;      /* blocks are missing from it, for want of room */
+	uint64_t cookie;	      /* with the pid, names this image to the module */
 	uint64_t peak_resident_bytes; /* 0: not known */
 	struct image image;
 	uint32_t leaves[NR_LISTED_LEAVES]; /* indexes into the map's directory */
 	uint8_t sample_use[NR_SAMPLES];
 	uint8_t slot_use[NR_SLOTS];
-	struct memperf_context contexts[MEMPERF_NR_CONTEXTS];
+	struct memperf_context contexts[MEMPERF_NR_CONTEXTS]; /* a copy of the agent's own */
 	struct context_totals totals[MEMPERF_NR_CONTEXTS / 2];
 	struct stack_sample samples[NR_SAMPLES];
-	struct slot slots[NR_SLOTS];
+	struct slot slots[NR_SLOTS]; /* last: short of room, the agent maps only some */
 };
 
 static inline struct context_totals *totals_of(struct segment *segment, unsigned int context)

@@ -211,7 +211,7 @@ def test_a_filter_around_the_whole_run(record, program, call):
 @pytest.mark.parametrize("flags", [("--pid", "--fork"), ("--net",), ("--user",)])
 def test_a_program_in_namespaces_of_its_own(record, program, unshare, flags):
     run = record(*unshare(*flags), program("threads.c"), "phases", 1)
-    assert run.marked == (0 if "--net" in flags else 111)
+    assert run.marked == (0 if "--net" in flags and os.geteuid() else 111)
 
 
 @pytest.mark.parametrize("kib", [0, 64])
@@ -243,9 +243,9 @@ def test_the_recorder_keeps_room_for_itself(record, program):
 
 def test_twenty_thousand_short_threads(record, program):
     run = record(program("threads.c"), "short_lived", 20000)
-    # Threads go unseen only if the recorder is kept off the CPU while thousands come and go.
+    # Threads go untimed only if the recorder is kept off the CPU while thousands come and go.
     (unseen,), = run.sql("SELECT sum(nr_unseen_threads) FROM processes")
-    assert run.marked + unseen == 20000 and unseen < 2000
+    assert run.marked == 20000 and unseen < 2000
     assert run.path.stat().st_size < 10 ** 7
 
 
@@ -260,7 +260,7 @@ def test_a_thousand_live_threads_and_few_descriptors(record, program):
 
 def test_threads_past_the_limit_are_reported(record, program):
     run = record(program("threads.c"), "all_alive", 4200)
-    assert run.marked == 2 * 4095
+    assert run.marked == 2 * 4200
     assert "105 threads" in run.text
 
 

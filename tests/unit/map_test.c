@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The agent writes its map of made-up blocks, and the recorder's look-up reads it back. */
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "memperf/object_lookup.h"
 #include "random.h"
@@ -33,11 +34,23 @@ void *map_private(size_t size)
 	return memory;
 }
 
+void unmap(void *memory, size_t size)
+{
+	assert_false(munmap(memory, size));
+}
+
+void make_room(size_t size)
+{
+	(void)size;
+}
+
 static int start_afresh(void **state)
 {
 	(void)state;
 	segment = map_private(sizeof(*segment));
-	segment->nr_contexts = MEMPERF_FIRST_CONTEXT;
+	nr_contexts = MEMPERF_FIRST_CONTEXT;
+	nr_leaves = 0;
+	has_stopped_growing = false;
 	memset(blocks, 0, sizeof(blocks));
 	/* As for any allocator but glibc: blocks may be as little as 8 bytes apart. */
 	stamped_calls = call_type(CALL_MALLOC, NR_SIZE_CLASSES - 1);
@@ -208,13 +221,43 @@ static void strays_add_no_leaves_until_there_are_too_many(void **state)
 
 static void a_child_lists_as_many_leaves_as_fit(void **state)
 {
-	struct segment *child = map_private(sizeof(*child));
+	const struct segment *parent = segment;
 
 	(void)state;
 	add_leaves(NR_LISTED_LEAVES + 5);
-	map_list_leaves(child);
-	assert_int_equal(child->nr_leaves, NR_LISTED_LEAVES);
-	assert_memory_equal(child->leaves, segment->leaves, sizeof(child->leaves));
+	segment = map_private(sizeof(*segment));
+	map_publish();
+	assert_int_equal(segment->nr_leaves, NR_LISTED_LEAVES + 5);
+	assert_memory_equal(segment->leaves, parent->leaves, sizeof(parent->leaves));
+}
+
+static bool is_mapped(const void *page)
+{
+	return !msync((void *)page, PAGE_BYTES, MS_ASYNC);
+}
+
+static void a_map_that_was_given_back_knows_no_block(void **state)
+{
+	/* The first is in the one leaf to which a hidden map leads. */
+	const struct block two[] = { { 1 << 20, 1, 32 }, { HEAP, 1, HUGE_BYTES } };
+	const struct leaf *had[ARRAY_SIZE(two)];
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(two); i++) {
+		insert(&two[i]);
+		had[i] = leaf_of(two[i].start);
+		assert_true(is_mapped(had[i]));
+	}
+	map_stop_growing();
+	map_hide();
+	map_free();
+	assert_true(segment->map_is_partial);
+	for (size_t i = 0; i < ARRAY_SIZE(two); i++) {
+		assert_false(is_mapped(had[i]));
+		assert_int_equal(map_remove(two[i].start).context, 0);
+		assert_int_equal(insert(&two[i]), 0);
+		assert_null(leaf_of(two[i].start));
+	}
 }
 
 int main(void)
@@ -225,6 +268,7 @@ int main(void)
 		cmocka_unit_test_setup(huge_blocks_match_the_reference, start_afresh),
 		cmocka_unit_test_setup(an_address_remembers_who_had_it, start_afresh),
 		cmocka_unit_test_setup(strays_add_no_leaves_until_there_are_too_many, start_afresh),
+		cmocka_unit_test_setup(a_map_that_was_given_back_knows_no_block, start_afresh),
 		cmocka_unit_test_setup(a_child_lists_as_many_leaves_as_fit, start_afresh),
 	};
 

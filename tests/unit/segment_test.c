@@ -106,7 +106,7 @@ static void record_garbage(struct profile *profile)
 	}
 	follow_end_all(&recording);
 	stacks_free(&recording);
-	free(tasks->rows.rows);
+	tasks_free(tasks);
 }
 
 static void garbage_still_makes_a_valid_profile(void **state)

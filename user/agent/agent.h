@@ -48,25 +48,42 @@ struct thread {
 };
 
 /* process.c */
-extern struct segment *segment;
-bool process_attach(void);
+extern struct segment *segment; /* private and empty while the process has none to share */
+extern struct image own_image;	/* which a forked child inherits */
+void process_notice_fork(bool has_parents_segment);
+bool process_attach(size_t size, bool is_new_thread);
+void process_count_untimed(unsigned int type, size_t size);
+void process_keep_slots(unsigned int nr);
 bool is_own_session(char *const envp[]);
-void *map_private(size_t size);
-void *map_wiped_on_fork(size_t size);
+
+/* room.c */
+#define ROOM_CHECK_BYTES (32UL << 20)
+/* Gives the tables back unless there is ample room besides @size. The caller holds no leaf. */
+void make_room(size_t size);
 
 /* thread.c */
 extern __tls struct thread *self;
 /* For a call under way: self->slot vanishes if a signal handler forks in the middle of it. */
 extern __tls struct slot *own_slot;
 extern uint32_t call_phase; /* CALL_PARALLEL or 0 */
+/* Inside a call that has no slot to say so. */
+extern __tls bool in_untimed_call;
 void threads_init(void);
 void threads_reset(void);
-struct thread *thread_attach(void);
+bool threads_map_first(void);
+void thread_attach_first(void);
+struct thread *thread_attach(size_t size);
 void thread_after_fork(void);
+uint32_t thread_id(void);
+bool thread_wait(bool (*is_done)(const void *arg), const void *arg);
+bool threads_wait_outside_agent(void);
+void threads_give_back_slots(void);
 void thread_publish(struct thread *thread);
 
 /* context.c */
+extern struct memperf_context *contexts;
 bool contexts_init(void);
+void contexts_publish(void);
 void contexts_start_thread(struct thread *thread);
 struct cached_context *context_for(struct thread *thread, uintptr_t caller, size_t size);
 void contexts_flush(struct thread *thread, unsigned int nr);

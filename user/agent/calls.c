@@ -13,7 +13,10 @@ __attribute__((used, visibility("hidden"))) _Unwind_Reason_Code abandon_call(int
 									     _Unwind_Action actions)
 {
 	(void)version;
-	if (actions & _UA_CLEANUP_PHASE && self->slot)
+	if (!(actions & _UA_CLEANUP_PHASE))
+		return _URC_CONTINUE_UNWIND;
+	in_untimed_call = false;
+	if (self->slot)
 		set_state(own_slot, STATE_PROGRAM);
 	return _URC_CONTINUE_UNWIND;
 }
@@ -26,10 +29,10 @@ static __always_inline uintptr_t call_next(const struct request *request)
 						    args[5]);
 }
 
-/* The thread, now marked as in the agent; NULL if the call is nested or nobody is recording. */
-static struct thread *enter_agent(void)
+/* The thread, now marked as in the agent; NULL if the call is nested or it has no slot. */
+static struct thread *enter_agent(size_t size)
 {
-	struct thread *thread = likely(self->slot) ? self : thread_attach();
+	struct thread *thread = likely(self->slot) ? self : thread_attach(size);
 
 	if (!thread || own_slot->state != STATE_PROGRAM)
 		return NULL;
@@ -107,6 +110,29 @@ static void settle_failed_resize(struct thread *thread, const struct request *re
 		remember_block(thread, old);
 }
 
+/* For a nested call, and for a thread with no slot, whose blocks stay out of the map. */
+static __always_inline uintptr_t pass_on(const struct request *request)
+{
+	enum call_kind kind =
+		request->kind == CALL_REALLOC && !request->old_block ? CALL_MALLOC : request->kind;
+	uintptr_t result;
+
+	if (self->slot || in_untimed_call || !segment)
+		return call_next(request);
+	if (unlikely(request->size >= ROOM_CHECK_BYTES))
+		make_room(request->size);
+	WRITE_ONCE(in_untimed_call, true);
+	result = call_next(request);
+	WRITE_ONCE(in_untimed_call, false);
+	if (call_frees(kind))
+		process_count_untimed(call_type(kind, SIZE_CLASS_UNKNOWN), 0);
+	else if (new_block(request, result))
+		process_count_untimed(call_type(kind, size_class_of(request->size)), request->size);
+	else if (request->old_block && (!request->size || request->outcome == RESIZE_CONSUMES))
+		process_count_untimed(call_type(CALL_FREE, SIZE_CLASS_UNKNOWN), 0);
+	return result;
+}
+
 static __always_inline uintptr_t follow(struct thread *thread, const struct request *request)
 {
 	/* realloc(NULL, n) is malloc(n). */
@@ -122,6 +148,8 @@ static __always_inline uintptr_t follow(struct thread *thread, const struct requ
 	struct probe probe;
 	uintptr_t result;
 
+	if (unlikely(size >= ROOM_CHECK_BYTES))
+		make_room(size);
 	if (request->old_block)
 		old = forget_block(thread, request->old_block);
 	probe = probe_before_call(thread, new.size);
@@ -161,8 +189,8 @@ __calls_allocator uintptr_t follow_alloc(const struct request *request)
 	/* While the agent looks for the allocator, a sanitizer may call malloc() and calloc(). */
 	if (!next_resolve())
 		return request->old_block ? 0 : (uintptr_t)bootstrap_alloc(request->size);
-	thread = enter_agent();
-	return thread ? follow(thread, request) : call_next(request);
+	thread = enter_agent(request->size);
+	return thread ? follow(thread, request) : pass_on(request);
 }
 
 __calls_allocator void follow_free(const struct request *request)
@@ -175,9 +203,13 @@ __calls_allocator void follow_free(const struct request *request)
 	if (bootstrap_owns(request->old_block) || !next_resolve())
 		return;
 	/* Exiting threads free NULL, and must not be given a slot for it. */
-	thread = request->old_block ? enter_agent() : NULL;
-	if (!thread) {
+	if (!request->old_block) {
 		call_next(request);
+		return;
+	}
+	thread = enter_agent(0);
+	if (!thread) {
+		pass_on(request);
 		return;
 	}
 
@@ -203,7 +235,7 @@ uintptr_t leave_with_stack(uintptr_t result, struct slot *slot, uint32_t call)
 uintptr_t finish_odd_alloc(uintptr_t block, uint32_t call, size_t medium_size)
 {
 	struct object object = { .start = block,
-				 .size = medium_size ?: segment->contexts[state_context(call)].size,
+				 .size = medium_size ?: contexts[state_context(call)].size,
 				 .context = state_context(call) };
 	struct slot *slot = own_slot;
 

@@ -72,7 +72,7 @@ static inline struct bulk_bytes *bulk_of(struct slot *slot, uint32_t call)
 /* The state for freeing a block of context @id, less its kind. */
 static inline uint32_t free_call(const struct thread *thread, unsigned int id)
 {
-	const struct memperf_context *context = &segment->contexts[id];
+	const struct memperf_context *context = &contexts[id];
 
 	/* The program can write to the contexts, and the type is an index. */
 	return id << 16 | call_type(CALL_MALLOC, context->size_class % NR_SIZE_CLASSES) |

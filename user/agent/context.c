@@ -6,18 +6,43 @@
 #include <string.h>
 
 #include "agent/agent.h"
+#include "agent/memory.h"
 
 #define INDEX_BITS 16 /* never more than half full */
 #define CONTEXTS_WITH_CALLERS (MEMPERF_NR_CONTEXTS * 3 / 4)
 /* Leaves one for each size, with room for threads that race to add the same one. */
 #define CONTEXTS_WITH_THREADS (MEMPERF_NR_CONTEXTS - 2048)
 
+/* Private, so that a forked child inherits them with the blocks that name them. */
+struct memperf_context *contexts;
+static uint32_t nr_contexts = MEMPERF_FIRST_CONTEXT;
 static uint16_t *buckets;
 
 bool contexts_init(void)
 {
-	buckets = map_private(sizeof(*buckets) << INDEX_BITS);
-	return buckets;
+	contexts = map_private(MEMPERF_NR_CONTEXTS * sizeof(*contexts) +
+			       (sizeof(*buckets) << INDEX_BITS));
+	if (contexts)
+		buckets = (uint16_t *)(contexts + MEMPERF_NR_CONTEXTS);
+	return contexts;
+}
+
+/* Copies the contexts from @first to before @end into the segment. */
+static void publish(uint32_t first, uint32_t end)
+{
+	uint32_t nr;
+
+	for (uint32_t id = first; id < end; id++)
+		segment->contexts[id] = contexts[id];
+	do
+		nr = READ_ONCE(segment->nr_contexts);
+	while (nr < end && !try_cmpxchg(&segment->nr_contexts, nr, end));
+}
+
+/* To a new segment. */
+void contexts_publish(void)
+{
+	publish(MEMPERF_FIRST_CONTEXT, nr_contexts);
 }
 
 /* Two threads in 125 share a mark, and each then takes the other's blocks for its own. */
@@ -53,19 +78,19 @@ static unsigned int find_or_add(const struct memperf_context *context, unsigned 
 	unsigned int id, found;
 
 	for (; (found = load_acquire(&buckets[bucket])); bucket = (bucket + 1) % (1 << INDEX_BITS))
-		if (same_context(&segment->contexts[found], context))
+		if (same_context(&contexts[found], context))
 			return found;
 
 	do {
-		id = READ_ONCE(segment->nr_contexts);
+		id = READ_ONCE(nr_contexts);
 		if (id >= limit - 1)
 			return 0;
-	} while (!try_cmpxchg(&segment->nr_contexts, id, id + 2));
+	} while (!try_cmpxchg(&nr_contexts, id, id + 2));
 
-	segment->contexts[id] = segment->contexts[id + MEMPERF_CONTEXT_INHERITED] = *context;
-	segment->contexts[id].freed_entry =
-		context->tid ? mark_of(context->tid) : MEMPERF_ENTRY_FREED;
-	segment->contexts[id + MEMPERF_CONTEXT_INHERITED].freed_entry = MEMPERF_ENTRY_PASSED_ON;
+	contexts[id] = contexts[id + MEMPERF_CONTEXT_INHERITED] = *context;
+	contexts[id].freed_entry = context->tid ? mark_of(context->tid) : MEMPERF_ENTRY_FREED;
+	contexts[id + MEMPERF_CONTEXT_INHERITED].freed_entry = MEMPERF_ENTRY_PASSED_ON;
+	publish(id, id + 2);
 	while (!try_cmpxchg(&buckets[bucket], 0, id))
 		bucket = (bucket + 1) % (1 << INDEX_BITS);
 	return id;

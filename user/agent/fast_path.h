@@ -184,16 +184,19 @@ static __always_inline uintptr_t small_realloc(uintptr_t old, size_t size, enum 
 	set_state(slot, STATE_AGENT);
 	leaf = leaf_of(old);
 	id = likely(leaf) ? *leaf_entry(leaf, old) : MEMPERF_ENTRY_UNUSED;
-	old_size = segment->contexts[id].size;
+	old_size = contexts[id].size;
 	if (unlikely(!leaf || !old_size) ||
 	    !begin_alloc(thread, slot, context_key(caller, size), rounded, &call)) {
 		set_state(slot, STATE_PROGRAM);
 		return slow_alloc(old, size, size, entry, CALL_REALLOC, caller);
 	}
-	WRITE_ONCE(*leaf_entry(leaf, old), segment->contexts[id].freed_entry);
+	WRITE_ONCE(*leaf_entry(leaf, old), contexts[id].freed_entry);
 	block = call_alloc(slot, call, entry, old, size);
 	if (unlikely(!block)) {
-		WRITE_ONCE(*leaf_entry(leaf, old), id);
+		/* The map may have been given back during the call. */
+		leaf = leaf_of(old);
+		if (leaf)
+			WRITE_ONCE(*leaf_entry(leaf, old), id);
 		return finish_odd_alloc(block, call, 0);
 	}
 	slot->live_bytes -= (int64_t)old_size;
@@ -210,7 +213,7 @@ static __always_inline void finish_free(const struct thread *thread, struct slot
 	unsigned int id = *map;
 	uint32_t call = free_call(thread, id) | call_type(kind, 0);
 
-	WRITE_ONCE(*map, segment->contexts[id].freed_entry);
+	WRITE_ONCE(*map, contexts[id].freed_entry);
 	slot->live_bytes -= (int64_t)size;
 	slot->counts[state_type(call)]++;
 	enter_allocator(slot, call);
@@ -270,7 +273,7 @@ static __always_inline void small_free(uintptr_t block, uintptr_t b, enum entry_
 		return medium_free(block, b, entry, kind);
 	map = leaf_entry(leaf, block);
 	/* Entries that name no block have empty contexts. */
-	size = segment->contexts[*map].size;
+	size = contexts[*map].size;
 	if (unlikely(!size))
 		return medium_free(block, b, entry, kind);
 	finish_free(thread, slot, map, size, block, b, entry, kind);

@@ -144,10 +144,13 @@ __exported int mallopt(int parameter, int value)
 	size_t index = parameter == M_MXFAST ? 0 : -(size_t)parameter;
 
 	next_resolve();
-	if (self->slot && parameter && index < ARRAY_SIZE(names) && names[index] &&
-	    known_allocator && known_allocator->obeys_mallopt) {
-		begin_setting(&segment->image, names[index]);
-		append_number(segment->image.settings, value);
+	if (parameter && index < ARRAY_SIZE(names) && names[index] && known_allocator &&
+	    known_allocator->obeys_mallopt) {
+		begin_setting(&own_image, names[index]);
+		append_number(own_image.settings, value);
+		if (self->slot)
+			memcpy(segment->image.settings, own_image.settings,
+			       sizeof(own_image.settings));
 	}
 	return next_libc.mallopt ? next_libc.mallopt(parameter, value) : 0;
 }

@@ -10,6 +10,7 @@
 	void wrap_##name(void *target, int value)                            \
 	{                                                                    \
 		next_resolve();                                              \
+		in_untimed_call = false;                                     \
 		if (self->slot)                                              \
 			set_state(self->slot, STATE_PROGRAM);                \
 		next_libc.name(target, value);                               \

@@ -3,13 +3,13 @@
  * The writing side of the object map. An entry or span belongs to whoever
  * holds the block, so only new leaves need an atomic operation.
  */
-#include <errno.h>
-#include <string.h>
-#include <sys/mman.h>
-
 #include "agent/map.h"
+#include "agent/memory.h"
+
+#define DIRECTORY_BYTES (MEMPERF_NR_LEAVES * sizeof(uintptr_t))
 
 struct leaf **directory;
+unsigned long directory_mask;
 uint32_t stamped_calls = ~0U;
 
 /*
@@ -21,44 +21,91 @@ uint32_t stamped_calls = ~0U;
 static struct object strays[64];
 static size_t nr_strays; /* to search */
 
+static uint32_t leaves[NR_LISTED_LEAVES]; /* indexes into the directory */
+static uint32_t nr_leaves;		  /* may be more than are listed */
+static bool has_stopped_growing;
+static struct leaf *hidden_leaf; /* the directory's first */
+
 bool map_init(void)
 {
-	directory = map_private(MEMPERF_NR_LEAVES * sizeof(uintptr_t));
+	directory = map_private(DIRECTORY_BYTES);
+	directory_mask = MEMPERF_NR_LEAVES - 1;
 	return directory;
+}
+
+static uint32_t nr_listed_leaves(void)
+{
+	uint32_t nr = READ_ONCE(nr_leaves);
+
+	return nr < NR_LISTED_LEAVES ? nr : NR_LISTED_LEAVES;
+}
+
+/* To a new segment. A forked child has its parent's leaves. */
+void map_publish(void)
+{
+	for (uint32_t i = 0; i < nr_listed_leaves(); i++)
+		segment->leaves[i] = leaves[i];
+	segment->nr_leaves = nr_leaves;
+	segment->map_is_partial = has_stopped_growing;
+}
+
+size_t map_bytes(void)
+{
+	return DIRECTORY_BYTES + READ_ONCE(nr_leaves) * sizeof(struct leaf);
+}
+
+void map_stop_growing(void)
+{
+	WRITE_ONCE(has_stopped_growing, true);
+	WRITE_ONCE(segment->map_is_partial, true);
+}
+
+/* Every address now leads to the directory's first entry, which is empty. */
+void map_hide(void)
+{
+	hidden_leaf = __atomic_exchange_n(&directory[0], NULL, __ATOMIC_SEQ_CST);
+	store_release(&directory_mask, 0);
+}
+
+void map_free(void)
+{
+	for (uint32_t i = 0; i < nr_listed_leaves(); i++) {
+		struct leaf *leaf = leaves[i] ? directory[leaves[i]] : hidden_leaf;
+
+		if (leaf)
+			unmap(leaf, sizeof(*leaf));
+	}
+	unmap((char *)directory + PAGE_BYTES, DIRECTORY_BYTES - PAGE_BYTES);
 }
 
 static void list_leaf(uintptr_t address)
 {
-	uint32_t index = __atomic_fetch_add(&segment->nr_leaves, 1, __ATOMIC_RELAXED);
+	uint32_t index = __atomic_fetch_add(&nr_leaves, 1, __ATOMIC_RELAXED);
 
 	if (index < NR_LISTED_LEAVES)
-		segment->leaves[index] = memperf_leaf_index(address);
-}
-
-/* A forked child has its parent's leaves. */
-void map_list_leaves(struct segment *new)
-{
-	uint32_t nr = READ_ONCE(segment->nr_leaves);
-
-	new->nr_leaves = nr < NR_LISTED_LEAVES ? nr : NR_LISTED_LEAVES;
-	memcpy(new->leaves, segment->leaves, new->nr_leaves * sizeof(new->leaves[0]));
+		segment->leaves[index] = leaves[index] = memperf_leaf_index(address);
+	__atomic_add_fetch(&segment->nr_leaves, 1, __ATOMIC_RELAXED);
 }
 
 static struct leaf *get_leaf(uintptr_t address)
 {
 	struct leaf *leaf = leaf_of(address);
-	int saved_errno;
 
-	if (likely(leaf))
+	if (likely(leaf) || READ_ONCE(has_stopped_growing))
 		return leaf;
-	saved_errno = errno;
 	leaf = map_private(sizeof(*leaf));
-	if (leaf && try_cmpxchg(&directory[memperf_leaf_index(address)], NULL, leaf))
+	if (!leaf)
+		map_stop_growing();
+	else if (try_cmpxchg(&directory[memperf_leaf_index(address)], NULL, leaf))
 		list_leaf(address);
-	else if (leaf)
-		munmap(leaf, sizeof(*leaf));
-	errno = saved_errno;
+	else
+		unmap(leaf, sizeof(*leaf));
 	return leaf_of(address);
+}
+
+static bool has_leaves(const struct object *object)
+{
+	return leaf_of(object->start) && leaf_of(object->start + object->size - 1);
 }
 
 static unsigned int level_of(size_t size)
@@ -98,8 +145,7 @@ static struct object *find_stray(uintptr_t start)
 static bool insert_stray(const struct object *object)
 {
 	if (object->size <= 1UL << MEMPERF_CELL_SHIFT(MEMPERF_NR_LEVELS - 1) ||
-	    READ_ONCE(segment->nr_leaves) < STRAYS_FROM_LEAVES ||
-	    (leaf_of(object->start) && leaf_of(object->start + object->size - 1)))
+	    READ_ONCE(nr_leaves) < STRAYS_FROM_LEAVES)
 		return false;
 	WRITE_ONCE(nr_strays, ARRAY_SIZE(strays));
 	for (size_t i = 0; i < ARRAY_SIZE(strays); i++) {
@@ -124,10 +170,20 @@ static struct object remove_stray(uintptr_t start)
 	return object;
 }
 
+/* The leaf for @object's entry, or NULL if it is to have none. */
+static struct leaf *find_place(const struct object *object)
+{
+	if (likely(has_leaves(object)))
+		return leaf_of(object->start);
+	/* The heap has grown. */
+	make_room(0);
+	return insert_stray(object) ? NULL : get_leaf(object->start);
+}
+
 /* Returns what has been at this address before, as thread->history has it. */
 uint32_t map_insert(struct thread *thread, const struct object *object)
 {
-	struct leaf *leaf = insert_stray(object) ? NULL : get_leaf(object->start);
+	struct leaf *leaf = find_place(object);
 	struct object entered = *object;
 	uint32_t history;
 	uint16_t *entry;
@@ -174,9 +230,9 @@ struct object map_remove(uintptr_t start)
 	if (!entry || *entry < MEMPERF_FIRST_CONTEXT)
 		return remove_stray(start);
 	object.context = *entry;
-	WRITE_ONCE(*entry, segment->contexts[object.context].freed_entry);
+	WRITE_ONCE(*entry, contexts[object.context].freed_entry);
 
-	object.size = segment->contexts[object.context].size;
+	object.size = contexts[object.context].size;
 	if (!object.size) {
 		object.size = span_size(start);
 		write_spans(&object, 0);

@@ -28,11 +28,17 @@ struct object {
 #pragma GCC visibility push(hidden)
 
 extern struct leaf **directory;
+extern unsigned long directory_mask; /* 0 once the map is hidden */
 /* A call with any of these bits allocates a block that has room for a stamp. */
 extern uint32_t stamped_calls;
 
 bool map_init(void);
-void map_list_leaves(struct segment *new);
+void map_publish(void);
+size_t map_bytes(void);
+/* The steps of giving the map back. Between two, each thread must have left the agent once. */
+void map_stop_growing(void);
+void map_hide(void);
+void map_free(void);
 uint32_t map_insert(struct thread *thread, const struct object *object);
 struct object map_remove(uintptr_t start);
 struct probe_note *map_note(uintptr_t start);
@@ -42,7 +48,7 @@ struct probe_note *map_note(uintptr_t start);
 /* NULL if nothing has been allocated near @address. */
 static inline struct leaf *leaf_of(uintptr_t address)
 {
-	return load_acquire(&directory[memperf_leaf_index(address)]);
+	return load_acquire(&directory[address >> MEMPERF_LEAF_SHIFT & directory_mask]);
 }
 
 static inline uint16_t *leaf_entry(struct leaf *leaf, uintptr_t start)

@@ -1,207 +1,163 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gives each process image a segment and hands it to the recorder. */
+/*
+ * Decides when a process gets a segment. That costs about as much as a fork,
+ * so a child that does little has none, and only adds its calls to a tally.
+ */
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
-#include <time.h>
 
+#include "agent/handover.h"
 #include "agent/map.h"
+#include "agent/memory.h"
 #include "agent/next.h"
 #include "memperf/beacon.h"
 #include "memperf/seccomp.h"
+
+/* A process is worth a segment after this many calls, or after allocating this many bytes. */
+#define BRIEF_CALLS 1024
+#define BRIEF_BYTES (1 << 20)
+#define BYTES_PER_CALL (BRIEF_BYTES / BRIEF_CALLS)
+/* Each failure doubles the wait for the next try, up to this many times. */
+#define MAX_DOUBLINGS 10
 
 /* What pthread_atfork() calls, named here so that the reference is weak. */
 extern int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
 			     void *library) __attribute__((weak));
 
 struct segment *segment;
+struct image own_image;
 
-static struct session session;
-static struct memperf_beacon *beacon;
+static size_t segment_bytes = sizeof(*segment); /* that are mapped */
+static uint64_t cookie;
 
 /* Wiped on fork, so that a child made by a raw clone() is noticed too. */
-static enum {
-	DETACHED,
-	ATTACHING,
-	ATTACHED,
-	FAILED
-} * attachment;
-
-void *map_private(size_t size)
-{
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	if (memory == MAP_FAILED)
-		return NULL;
-	/* The agent's tables are sparse. */
-	if (!sandboxed)
-		madvise(memory, size, MADV_NOHUGEPAGE);
-	return memory;
-}
-
-void *map_wiped_on_fork(size_t size)
-{
-	void *memory = map_private(size);
-
-	if (memory && madvise(memory, size, MADV_WIPEONFORK)) {
-		munmap(memory, size);
-		return NULL;
-	}
-	return memory;
-}
-
-/* Once the recorder is gone anyone can take its address, and a segment holds copies of stacks. */
-static bool is_recorder(int fd)
-{
-	struct ucred peer;
-	socklen_t size = sizeof(peer);
-
-	/* In a user namespace, the recorder's user has another number. */
-	return !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
-	       (peer.uid == session.uid || peer.uid == getuid());
-}
-
-/* Never blocks: with the recorder stopped or gone, the program runs unrecorded. */
-static bool send_segment(int memory_fd)
-{
-	struct session_address address = SESSION_ADDRESS(&session);
-	struct hello hello = { session.token, SEGMENT_VERSION };
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = { 0 };
-	struct msghdr message = {
-		.msg_iov = &(struct iovec){ &hello, sizeof(hello) },
-		.msg_iovlen = 1,
-		.msg_control = control,
-		.msg_controllen = sizeof(control),
-	};
-	struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	bool sent;
-
-	if (fd < 0)
-		return false;
-	*rights = (struct cmsghdr){ CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS };
-	memcpy(CMSG_DATA(rights), &memory_fd, sizeof(int));
-	sent = !connect(fd, (struct sockaddr *)&address, sizeof(address)) && is_recorder(fd) &&
-	       sendmsg(fd, &message, MSG_NOSIGNAL) == sizeof(hello);
-	close(fd);
-	return sent;
-}
-
-/* Growing a file past the limit on its size would raise SIGXFSZ. */
-static bool grow_memory(int fd)
-{
-	struct rlimit limit;
-	bool grown;
-
-	if (getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_max < sizeof(*segment))
-		return false;
-	if (limit.rlim_cur >= sizeof(*segment))
-		return !ftruncate(fd, sizeof(*segment));
-	grown = !setrlimit(RLIMIT_FSIZE, &(struct rlimit){ sizeof(*segment), limit.rlim_max }) &&
-		!ftruncate(fd, sizeof(*segment));
-	setrlimit(RLIMIT_FSIZE, &limit);
-	return grown;
-}
-
-static int create_memory(void)
-{
-	int fd = (int)checked_syscall(SYS_memfd_create, "memperf", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-
-	if (fd >= 0 && (!grow_memory(fd) || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK))) {
-		close(fd);
-		return -1;
-	}
-	return fd;
-}
-
-static uint64_t new_cookie(uint32_t pid)
-{
-	struct timespec now = { 0 };
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)pid << 32 | now.tv_nsec;
-}
-
-static void raise_beacon(void)
-{
-	void *page = mmap((void *)MEMPERF_BEACON_ADDRESS, PAGE_BYTES, PROT_READ | PROT_WRITE,
-			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-
-	if (page == MAP_FAILED)
-		return;
-	beacon = page;
-	beacon->version = MEMPERF_MAP_VERSION;
-	beacon->cookie = segment->cookie;
-	beacon->root.directory = (uintptr_t)directory;
-	beacon->root.contexts = (uintptr_t)segment->contexts;
-	store_release(&beacon->magic, MEMPERF_BEACON_MAGIC);
-}
+static struct process_state {
+	enum {
+		FORKED,
+		TALLYING,
+		ATTACHING,
+		ATTACHED
+	} stage;
+	bool is_from_exec;
+	bool has_tallied;
+	unsigned int nr_failures;
+	uint64_t work; /* in calls, since the last try for a segment */
+} * state;
 
 /*
- * Maps a new segment. A forked child's takes the place of its parent's, with
- * the same image and the contexts that its inherited blocks name.
+ * A child must not write to its parent's segment, and may lose the right to
+ * read the stacks there. A call that was under way still needs the addresses.
  */
-static bool map_segment(int fd)
+static void drop_parents_segment(void)
 {
-	struct segment *new = mmap(NULL, sizeof(*new), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	uint32_t nr_contexts = segment ? READ_ONCE(segment->nr_contexts) : MEMPERF_FIRST_CONTEXT;
+	size_t kept = board ? 0 : sizeof(segment->tally);
 
-	if (new == MAP_FAILED)
-		return false;
-	new->pid = getpid();
-	new->parent_pid = getppid();
-	new->cookie = new_cookie(new->pid);
-	if (beacon)
-		WRITE_ONCE(beacon->cookie, new->cookie);
-	new->nr_contexts = nr_contexts < MEMPERF_NR_CONTEXTS ? nr_contexts : MEMPERF_NR_CONTEXTS;
-	if (!segment) {
-		segment = new;
-		return true;
-	}
-	new->image = segment->image;
-	map_list_leaves(new);
-	memcpy(new->contexts, segment->contexts, new->nr_contexts * sizeof(new->contexts[0]));
-	return mremap(new, sizeof(*new), sizeof(*new), MREMAP_MAYMOVE | MREMAP_FIXED, segment) ==
-	       segment;
+	replace_with_zeros((char *)segment + kept, segment_bytes - kept);
 }
 
-static bool attach_child(void)
+/* A child made by a raw clone() has run no handler, and still @has_parents_segment. */
+void process_notice_fork(bool has_parents_segment)
 {
-	int fd = sandboxed ? -1 : create_memory();
-	bool attached;
+	if (!state || READ_ONCE(state->stage) != FORKED ||
+	    !try_cmpxchg(&state->stage, FORKED, ATTACHING))
+		return;
+	if (has_parents_segment)
+		drop_parents_segment();
+	store_release(&state->stage, TALLYING);
+}
 
-	if (fd < 0)
-		return false;
+static void fill_segment(void)
+{
+	long pid = checked_syscall(SYS_getpid), parent_pid = checked_syscall(SYS_getppid);
+
+	segment->pid = pid < 0 ? 0 : pid;
+	segment->parent_pid = parent_pid < 0 ? 0 : parent_pid;
+	segment->is_forked = !state->is_from_exec;
+	segment->cookie = cookie;
+	segment->image = own_image;
 	threads_reset();
-	attached = map_segment(fd) && send_segment(fd);
-	close(fd);
-	return attached;
+	contexts_publish();
+	map_publish();
 }
 
-/* Whether this process has a segment of its own. A forked child gets one here. */
-bool process_attach(void)
+/* The first few children, and then a few a second, are followed from their first call. */
+static bool may_be_eager(void)
 {
-	if (!attachment)
-		return false;
-	if (READ_ONCE(*attachment) == DETACHED && try_cmpxchg(attachment, DETACHED, ATTACHING)) {
-		int cancel_state;
+	/* The tally in a parent's segment is not read once that parent has ended. */
+	if (!board)
+		return true;
+	return READ_ONCE(board->nr_eager_children) > 0 &&
+	       __atomic_fetch_sub(&board->nr_eager_children, 1, __ATOMIC_RELAXED) > 0;
+}
 
-		/* connect() and close() are cancellation points; malloc() and fork() are not. */
-		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-		store_release(attachment, attach_child() ? ATTACHED : FAILED);
-		pthread_setcancelstate(cancel_state, NULL);
+static bool is_worth_a_segment(size_t size, bool is_new_thread)
+{
+	bool is_first_call = !READ_ONCE(state->work) && !READ_ONCE(state->nr_failures);
+	uint64_t work = READ_ONCE(state->work) + 1 + size / BYTES_PER_CALL;
+
+	/* Threads may race here: that only delays the next try. */
+	WRITE_ONCE(state->work, work);
+	return is_new_thread || work > (uint64_t)BRIEF_CALLS << READ_ONCE(state->nr_failures) ||
+	       (is_first_call && may_be_eager());
+}
+
+/* Whether this process has a segment of its own, at a call that allocates @size bytes. */
+bool process_attach(size_t size, bool is_new_thread)
+{
+	if (!state)
+		return false;
+	if (READ_ONCE(state->stage) == TALLYING && is_worth_a_segment(size, is_new_thread) &&
+	    try_cmpxchg(&state->stage, TALLYING, ATTACHING)) {
+		bool attached = share_segment(segment_bytes, fill_segment);
+
+		state->work = 0;
+		state->nr_failures += !attached && state->nr_failures < MAX_DOUBLINGS;
+		store_release(&state->stage, attached ? ATTACHED : TALLYING);
 	}
-	return load_acquire(attachment) == ATTACHED;
+	return load_acquire(&state->stage) == ATTACHED;
+}
+
+/* For a call of @type, by a thread with no slot, that allocated @size bytes. */
+void process_count_untimed(unsigned int type, size_t size)
+{
+	struct tally *tally;
+
+	if (!state)
+		return;
+	tally = board ? &board->tallies[thread_id() % NR_TALLIES] : &segment->tally;
+	__atomic_add_fetch(&tally->counts[type], 1, __ATOMIC_RELAXED);
+	if (size)
+		__atomic_add_fetch(&tally->bytes, size, __ATOMIC_RELAXED);
+	if (!READ_ONCE(state->has_tallied) && READ_ONCE(state->stage) == TALLYING &&
+	    try_cmpxchg(&state->has_tallied, false, true))
+		__atomic_add_fetch(&tally->nr_processes, 1, __ATOMIC_RELAXED);
+}
+
+/* Unmaps the rest of the segment. */
+void process_keep_slots(unsigned int nr)
+{
+	size_t kept =
+		(offsetof(struct segment, slots) + nr * sizeof(struct slot) + PAGE_BYTES - 1) &
+		-PAGE_BYTES;
+	size_t mapped = segment_bytes;
+
+	if (kept >= mapped)
+		return;
+	WRITE_ONCE(segment_bytes, kept);
+	unmap((char *)segment + kept, mapped - kept);
 }
 
 static void after_fork_in_parent(void)
 {
-	if (load_acquire(attachment) == ATTACHED)
+	if (load_acquire(&state->stage) == ATTACHED)
 		__atomic_add_fetch(&segment->nr_forks, 1, __ATOMIC_RELAXED);
+}
+
+/* All that a child pays if it only calls exec() or exits. */
+static void after_fork_in_child(void)
+{
+	thread_after_fork();
+	drop_parents_segment();
 }
 
 /* strtoul() needs the locale, which libc has not set up yet. */
@@ -233,35 +189,59 @@ static bool find_session(char **envp)
 	text = parse_hex(text, &session.token);
 	text = parse_hex(text, &session.nr_filters);
 	text = parse_hex(text, &session.may_probe);
-	parse_hex(text, &session.uid);
+	text = parse_hex(text, &session.uid);
+	text = parse_hex(text, &session.pid);
+	parse_hex(text, &session.board_fd);
 	/* A filter that the recorder has not tried may kill for any call. */
 	sandboxed = seccomp_nr_filters() > session.nr_filters;
 	return !sandboxed;
 }
 
-static bool attach_program(char **argv, char **envp)
+static void raise_beacon(void)
 {
-	int fd = has_room_for_agent() ? create_memory() : -1;
-	bool attached;
+	struct memperf_beacon *beacon = map_beacon();
 
-	if (fd < 0)
-		return false;
-	attached = map_init() && contexts_init() && map_segment(fd);
-	if (attached) {
-		image_describe(&segment->image, argv, envp);
-		segment->image.can_probe = session.may_probe;
-		/* A stamp needs a block that covers two entries. */
-		if (!known_allocator ||
-		    known_allocator->smallest_block < 2 << MEMPERF_ENTRY_SHIFT) {
-			stamped_calls = call_type(CALL_MALLOC, NR_SIZE_CLASSES - 1);
-			segment->image.unstamped_bytes = size_class_limit(0);
-		}
-		segment->image.map_directory = (uintptr_t)directory;
-		raise_beacon();
-		attached = send_segment(fd);
+	/* It tells this program from the others that have had the same pid. */
+	cookie = monotonic_ns();
+	if (!beacon)
+		return;
+	beacon->version = MEMPERF_MAP_VERSION;
+	beacon->cookie = cookie;
+	beacon->root.directory = (uintptr_t)directory;
+	beacon->root.contexts = (uintptr_t)contexts;
+	store_release(&beacon->magic, MEMPERF_BEACON_MAGIC);
+}
+
+static void describe_program(char **argv, char **envp)
+{
+	image_describe(&own_image, argv, envp);
+	own_image.can_probe = session.may_probe;
+	own_image.map_directory = (uintptr_t)directory;
+	/* A stamp needs a block that covers two entries. */
+	if (!known_allocator || known_allocator->smallest_block < 2 << MEMPERF_ENTRY_SHIFT) {
+		stamped_calls = call_type(CALL_MALLOC, NR_SIZE_CLASSES - 1);
+		own_image.unstamped_bytes = size_class_limit(0);
 	}
-	close(fd);
-	return attached;
+}
+
+/* The small tables come first, to share a page table with the beacon. */
+static bool start_recording(char **argv, char **envp)
+{
+	struct process_state *first = has_room_for_agent() ? map_private(sizeof(*first)) : NULL;
+
+	if (!first || !wipe_on_fork(first, sizeof(*first)) || !threads_map_first())
+		return false;
+	open_board();
+	if (!contexts_init() || !map_init())
+		return false;
+	segment = map_private(sizeof(*segment));
+	if (!segment)
+		return false;
+	describe_program(argv, envp);
+	raise_beacon();
+	*first = (struct process_state){ .stage = TALLYING, .is_from_exec = true };
+	state = first;
+	return true;
 }
 
 /* Linked with -z initfirst: this runs before libc's own constructor has set environ. */
@@ -272,13 +252,10 @@ __attribute__((constructor)) static void agent_start(int argc, char **argv, char
 	(void)argc;
 	next_resolve();
 	/* Only glibc gives a constructor arguments. */
-	if (!stands_aside && find_session(envp) && attach_program(argv, envp))
-		attachment = map_wiped_on_fork(PAGE_BYTES);
-	if (attachment) {
-		*attachment = ATTACHED;
+	if (!stands_aside && find_session(envp) && start_recording(argv, envp)) {
 		threads_init();
-		__register_atfork(NULL, after_fork_in_parent, thread_after_fork, NULL);
-		thread_attach();
+		__register_atfork(NULL, after_fork_in_parent, after_fork_in_child, NULL);
+		thread_attach_first();
 		sandbox_watch();
 	}
 	errno = saved_errno;

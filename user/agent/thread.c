@@ -4,29 +4,46 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#include "agent/memory.h"
 #include "agent/next.h"
 #include "agent/probe.h"
+
+/* Slots that stay when the others are given back. */
+#define NR_KEPT_SLOTS 64
+#define MAX_WAIT_MS 1000
 
 static struct thread detached;
 __tls struct thread *self = &detached;
 __tls struct slot *own_slot;
+__tls bool in_untimed_call;
 uint32_t call_phase;
 
 static __tls uint32_t owner;
-static __tls bool attaching, refused;
+static __tls bool attaching;
+static __tls uint32_t refused_generation; /* in which this thread found no slot */
+static uint32_t generation;		  /* a forked child's is higher than its parent's */
 
 static struct thread *threads[NR_SLOTS]; /* mapped on first use, then kept for the slot */
 static pthread_key_t exit_key;
 static int nr_live, nr_joining;
 static long initial_peak_kib;
+static uint32_t nr_usable_slots = NR_SLOTS, nr_used_slots;
 
 /* From the thread's clock id: a sandbox may forbid gettid(). */
-static uint32_t thread_id(void)
+uint32_t thread_id(void)
 {
 	clockid_t clock = 0;
 
 	pthread_getcpuclockid(pthread_self(), &clock);
 	return ~clock >> 3;
+}
+
+/* After a raw clone(), libc has the old id. */
+static uint32_t tid_after_fork(void)
+{
+	long tid = checked_syscall(SYS_gettid);
+
+	return tid > 0 ? tid : thread_id();
 }
 
 static uint64_t timeval_ns(struct timeval time)
@@ -49,7 +66,7 @@ void thread_publish(struct thread *thread)
 		slot->usage.system_ns = timeval_ns(usage->ru_stime);
 		slot->usage.faults = usage->ru_minflt;
 		/* The peak survives exec(), so it is this program's only once it has risen. */
-		if (usage->ru_maxrss > initial_peak_kib)
+		if (segment->is_forked || usage->ru_maxrss > initial_peak_kib)
 			segment->peak_resident_bytes = usage->ru_maxrss * 1024;
 	}
 }
@@ -91,50 +108,134 @@ void threads_init(void)
 		initial_peak_kib = usage.ru_maxrss;
 }
 
-/* In a forked child. */
+/* For a new segment. In a forked child, these were the parent's. */
 void threads_reset(void)
 {
+	generation++;
 	nr_live = 0;
 	nr_joining = 0;
-	initial_peak_kib = 0;
+	nr_used_slots = 0;
+}
+
+static void raise_to(uint32_t *nr, uint32_t least)
+{
+	uint32_t old;
+
+	do
+		old = READ_ONCE(*nr);
+	while (old < least && !try_cmpxchg(nr, old, least));
 }
 
 static int claim_slot(void)
 {
-	for (uint32_t index = 0; index < NR_SLOTS; index++) {
-		uint32_t nr;
-
+	for (uint32_t index = 0; index < READ_ONCE(nr_usable_slots); index++) {
 		if (READ_ONCE(segment->slot_use[index]) != SLOT_FREE ||
 		    !try_cmpxchg(&segment->slot_use[index], SLOT_FREE, SLOT_CLAIMED))
 			continue;
-		do
-			nr = READ_ONCE(segment->nr_slots);
-		while (nr <= index && !try_cmpxchg(&segment->nr_slots, nr, index + 1));
+		/* Either threads_give_back_slots() sees this, or we see its limit. */
+		raise_to(&nr_used_slots, index + 1);
+		if (index >= __atomic_load_n(&nr_usable_slots, __ATOMIC_SEQ_CST))
+			break;
+		raise_to(&segment->nr_slots, index + 1);
 		return (int)index;
 	}
 	return -1;
 }
 
-static struct thread *start_thread(void)
+void threads_give_back_slots(void)
+{
+	uint32_t nr = NR_KEPT_SLOTS;
+
+	__atomic_store_n(&nr_usable_slots, nr, __ATOMIC_SEQ_CST);
+	raise_to(&nr, __atomic_load_n(&nr_used_slots, __ATOMIC_SEQ_CST));
+	process_keep_slots(nr);
+	store_release(&nr_usable_slots, nr);
+}
+
+/* Gives up after a while: the thread that is waited for may be stopped. */
+bool thread_wait(bool (*is_done)(const void *arg), const void *arg)
+{
+	static const struct timespec pause = { .tv_nsec = NSEC_PER_MSEC };
+	uint32_t state = self->slot ? own_slot->state : STATE_PROGRAM;
+	bool done;
+
+	/* Others may be waiting for this thread. */
+	if (self->slot)
+		store_release(&own_slot->state, STATE_PROGRAM);
+	for (int ms = 0; !(done = is_done(arg)) && ms < MAX_WAIT_MS; ms++)
+		checked_syscall(SYS_nanosleep, &pause);
+	if (self->slot)
+		__atomic_store_n(&own_slot->state, state, __ATOMIC_SEQ_CST);
+	return done;
+}
+
+static bool is_outside_agent(const void *slot)
+{
+	return load_acquire(&((const struct slot *)slot)->state) != STATE_AGENT;
+}
+
+/*
+ * The fast paths set their state and read the map with no fence between.
+ * Unmapping a page in use interrupts the process's other CPUs, which is one.
+ */
+static bool fence_other_threads(void)
+{
+	char *page = map_private(PAGE_BYTES);
+
+	if (!page)
+		return false;
+	WRITE_ONCE(*page, 1);
+	unmap(page, PAGE_BYTES);
+	return true;
+}
+
+/* Returns whether each thread has been seen to hold no leaf from before this call. */
+bool threads_wait_outside_agent(void)
+{
+	if (READ_ONCE(nr_used_slots) > 1 && !fence_other_threads())
+		return false;
+	for (uint32_t i = 0; i < READ_ONCE(nr_used_slots) && i < READ_ONCE(nr_usable_slots); i++)
+		if (!thread_wait(is_outside_agent, &segment->slots[i]))
+			return false;
+	return true;
+}
+
+static struct thread *new_thread_state(void)
+{
+	struct thread *thread = map_private(sizeof(*thread));
+
+	/* If a filter forbids this, only a fork that runs its handlers is noticed. */
+	if (thread)
+		wipe_on_fork(thread, sizeof(*thread));
+	return thread;
+}
+
+bool threads_map_first(void)
+{
+	threads[0] = new_thread_state();
+	return threads[0];
+}
+
+static struct thread *start_thread(uint32_t tid)
 {
 	int index = claim_slot();
 	struct thread *thread;
 	struct slot *slot;
 
-	if (index >= 0 && !threads[index])
-		threads[index] = (sandboxed ? map_private : map_wiped_on_fork)(sizeof(*thread));
+	if (index >= 0 && !threads[index]) {
+		threads[index] = new_thread_state();
+		/* The process has never had so many stacks. */
+		make_room(0);
+	}
 	if (index < 0 || !threads[index]) {
 		__atomic_add_fetch(&segment->nr_unseen_threads, 1, __ATOMIC_RELAXED);
-		refused = true;
+		refused_generation = generation;
 		return NULL;
 	}
 
 	thread = threads[index];
 	slot = &segment->slots[index];
-	/* Only a fork brings a thread here twice, and after a raw clone() libc has the old id. */
-	slot->tid = owner ? segment->pid : thread_id();
-	if (!owner)
-		owner = slot->tid;
+	slot->tid = tid;
 	thread->owner = owner;
 	thread->random = slot->tid;
 	contexts_start_thread(thread);
@@ -149,29 +250,39 @@ static struct thread *start_thread(void)
 	return thread;
 }
 
-/* NULL if this thread's calls cannot be recorded. */
-struct thread *thread_attach(void)
+/* For a call that allocates @size bytes. NULL if the call can only be tallied. */
+struct thread *thread_attach(size_t size)
 {
 	struct thread *thread = NULL;
 	int saved_errno = errno;
+	bool is_new = !owner;
 
-	if (attaching || refused)
+	if (attaching || in_untimed_call)
 		return NULL;
 	WRITE_ONCE(attaching, true);
-	/* After fork(), another thread may be given the state that this one had. */
+	process_notice_fork(self != &detached);
 	self = &detached;
-	if (process_attach())
-		thread = start_thread();
+	if (is_new)
+		owner = thread_id();
+	if (process_attach(size, is_new) && refused_generation != generation)
+		thread = start_thread(is_new ? owner : tid_after_fork());
 	WRITE_ONCE(attaching, false);
 	errno = saved_errno;
 	return thread;
 }
 
+/* A library that started before the agent may have made calls already. */
+void thread_attach_first(void)
+{
+	owner = 0;
+	thread_attach(0);
+	make_room(0);
+}
+
+/* In a child, another thread may be given the state that this one had. */
 void thread_after_fork(void)
 {
-	/* In a sandbox, the kernel was not asked to wipe the thread's state. */
-	if (sandboxed || !self->slot)
-		thread_attach();
+	self = &detached;
 }
 
 /* Tells a thread that is told to stop from one that ends when its work does. */

@@ -316,9 +316,12 @@ void workload_cancel(struct workload *workload)
 static char *hear_from_agent(struct workload *workload)
 {
 	pid_t pid;
-	struct segment *segment = listener_receive(&workload->listener, &pid);
-	bool saw_calls = segment && segment->nr_contexts > MEMPERF_FIRST_CONTEXT;
+	struct segment *segment;
+	bool saw_calls;
 
+	listener_accept(&workload->listener);
+	segment = listener_receive(&workload->listener, &pid);
+	saw_calls = segment && segment->nr_contexts > MEMPERF_FIRST_CONTEXT;
 	if (!segment)
 		return xstrdup(
 			"the agent did not report from a test process: it must be of this version of memperf, and ulimit -v must leave it room");

@@ -6,9 +6,12 @@
 
 #include "kernel/procfs.h"
 
+#define PF_FORKNOEXEC 0x40
+
 /* Fields of stat, numbered as in proc(5). */
 enum {
 	STAT_PPID = 4,
+	STAT_FLAGS = 9,
 	STAT_MINFLT = 10,
 	STAT_UTIME = 14,
 	STAT_STIME = 15,
@@ -34,6 +37,7 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
 			return false;
 	}
 	stat->parent_pid = (pid_t)fields[STAT_PPID];
+	stat->is_forked = fields[STAT_FLAGS] & PF_FORKNOEXEC;
 	stat->faults = (int64_t)fields[STAT_MINFLT];
 	stat->user_ticks = (int64_t)fields[STAT_UTIME];
 	stat->system_ticks = (int64_t)fields[STAT_STIME];

@@ -9,6 +9,7 @@
 struct task_stat {
 	char name[16];
 	char state;
+	bool is_forked; /* it has not called exec() since */
 	pid_t parent_pid;
 	int64_t faults;
 	int64_t user_ticks;

@@ -223,10 +223,22 @@ static struct timer_sample parse(const struct timer *timer, const struct record 
 	return sample;
 }
 
-void timer_drain(struct timer *timer, void (*take)(const struct timer_sample *sample, void *arg),
-		 void *arg)
+static uint64_t read_nr_lost(const struct timer *timer, const struct ring *ring, uint64_t position)
+{
+	struct {
+		struct perf_event_header header;
+		uint64_t id, nr;
+	} lost;
+
+	copy_out(timer, ring, position, &lost, sizeof(lost));
+	return lost.nr;
+}
+
+uint64_t timer_drain(struct timer *timer,
+		     void (*take)(const struct timer_sample *sample, void *arg), void *arg)
 {
 	struct record record;
+	uint64_t nr_lost = 0;
 
 	for_each_row(ring, &timer->rings) {
 		uint64_t head = load_acquire(&ring->page->data_head);
@@ -236,6 +248,8 @@ void timer_drain(struct timer *timer, void (*take)(const struct timer_sample *sa
 			struct timer_sample sample;
 
 			copy_out(timer, ring, tail, &record.header, sizeof(record.header));
+			if (record.header.type == PERF_RECORD_LOST)
+				nr_lost += read_nr_lost(timer, ring, tail);
 			if (record.header.type != PERF_RECORD_SAMPLE ||
 			    record.header.size != sizeof(record))
 				continue;
@@ -245,6 +259,7 @@ void timer_drain(struct timer *timer, void (*take)(const struct timer_sample *sa
 		}
 		store_release(&ring->page->data_tail, head);
 	}
+	return nr_lost;
 }
 
 void timer_close(struct timer *timer)

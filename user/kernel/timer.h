@@ -32,8 +32,9 @@ int timer_add_thread(pid_t tid, struct timer **timer);
 const char *timer_explain(int err);
 
 bool timer_sees_kernel(const struct timer *timer);
-void timer_drain(struct timer *timer, void (*take)(const struct timer_sample *sample, void *arg),
-		 void *arg);
+/* Returns how many samples the kernel has dropped since, for want of room. */
+uint64_t timer_drain(struct timer *timer,
+		     void (*take)(const struct timer_sample *sample, void *arg), void *arg);
 void timer_close(struct timer *timer);
 
 #endif

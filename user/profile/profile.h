@@ -42,6 +42,13 @@ struct run_row {
 	int64_t module_dropped;
 	double agent_fast_calls; /* the agent's own work on a call, in units of call_ns */
 	double agent_slow_calls;
+	/* What was not seen. All are NONE in a profile of format 1 or 2. */
+	int64_t nr_untimed_calls; /* counted, by threads that the recorder did not follow */
+	int64_t untimed_bytes;	  /* that those calls allocated */
+	int64_t nr_untimed_processes;
+	int64_t missed_processes; /* some may not even have been counted */
+	int64_t unwatched_ns;	  /* for which the recorder was stopped or kept from running */
+	int64_t nr_lost_samples;  /* of the timer */
 };
 
 struct source_row {
@@ -108,6 +115,7 @@ struct process_row {
 	int64_t own_malloc;
 	int64_t probed;
 	int64_t heap_hidden;		/* the recorder was not allowed to read its object map */
+	int64_t map_is_partial;		/* its object map gave way to a limit on memory */
 	int64_t initial_resident_bytes; /* if it was already running */
 	int64_t peak_resident_bytes;
 	int64_t peak_live_bytes;

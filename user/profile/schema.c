@@ -44,6 +44,12 @@ static const struct column run[] = {
 	{ FIELD(module_dropped) },
 	{ FIELD(agent_fast_calls) },
 	{ FIELD(agent_slow_calls) },
+	{ FIELD(nr_untimed_calls), .optional = true, .since = 3 },
+	{ FIELD(untimed_bytes), .optional = true, .since = 3 },
+	{ FIELD(nr_untimed_processes), .optional = true, .since = 3 },
+	{ FIELD(missed_processes), .optional = true, .limit = 2, .since = 3 },
+	{ FIELD(unwatched_ns), .optional = true, .since = 3 },
+	{ FIELD(nr_lost_samples), .optional = true, .since = 3 },
 	{ 0 },
 };
 #undef ROW
@@ -125,6 +131,7 @@ static const struct column processes[] = {
 	{ FIELD(own_malloc), .limit = 2 },
 	{ FIELD(probed), .limit = 2 },
 	{ FIELD(heap_hidden), .optional = true, .limit = 2, .since = 2 },
+	{ FIELD(map_is_partial), .optional = true, .limit = 2, .since = 3 },
 	{ FIELD(initial_resident_bytes) },
 	{ FIELD(peak_resident_bytes), .optional = true },
 	{ FIELD(peak_live_bytes) },

@@ -71,16 +71,25 @@ static int64_t poll_period_ns(const struct recorder *recorder, int64_t now_ns)
 	return (now_ns < EARLY_UNTIL_NS ? EARLY_POLL_NS : POLL_NS) * (has_timer ? 2 : 1);
 }
 
-static void poll_now(struct recorder *recorder, int64_t now_ns)
+/* Returns how much of the time since the last poll a new one can stand for. */
+static int64_t advance_clock(struct recorder *recorder, int64_t now_ns)
 {
 	int64_t elapsed_ns = now_ns - recorder->recording.tasks.now_ns;
 
 	recorder->recording.tasks.now_ns = now_ns;
+	if (elapsed_ns <= MAX_POLL_WEIGHT_NS)
+		return elapsed_ns;
+	recorder->profile->run.rows->unwatched_ns += elapsed_ns - MAX_POLL_WEIGHT_NS;
+	return MAX_POLL_WEIGHT_NS;
+}
+
+static void poll_now(struct recorder *recorder, int64_t now_ns)
+{
+	int64_t weight_ns = advance_clock(recorder, now_ns);
+
 	follow_threads(&recorder->recording);
 	job_begin(&recorder->poll, now_ns);
-	poll_threads(&recorder->recording.tasks,
-		     elapsed_ns < MAX_POLL_WEIGHT_NS ? elapsed_ns : MAX_POLL_WEIGHT_NS,
-		     stacks_period_ns(&recorder->recording));
+	poll_threads(&recorder->recording.tasks, weight_ns, stacks_period_ns(&recorder->recording));
 	job_end(&recorder->poll, poll_period_ns(recorder, now_ns));
 }
 
@@ -131,12 +140,10 @@ static void watch(struct recorder *recorder)
 		now_ns = monotonic_ns() - recorder->start_ns;
 		if (fds[nr].revents &&
 		    (recorder->attached || launch_has_ended(&recorder->launch))) {
-			recorder->recording.tasks.now_ns = now_ns;
+			advance_clock(recorder, now_ns);
 			break;
 		}
-		for_each_row(source, &recorder->sources)
-			if (fds[source - recorder->sources.rows].revents)
-				source->ops->receive(source);
+		sources_call(&recorder->sources, receive);
 		if (now_ns >= recorder->poll.due_ns) {
 			poll_now(recorder, now_ns);
 			run_jobs(recorder);
@@ -154,6 +161,7 @@ static void finish(struct recorder *recorder)
 		recorder->result.nr_running +=
 			!recorder->attached && process->pid != recorder->launch.pid;
 	follow_end_all(&recorder->recording);
+	sources_call(&recorder->sources, finish);
 	close_interval(recorder);
 	recorder->profile->run.rows->wait_status =
 		recorder->attached ? 0 : launch_reap(&recorder->launch);
@@ -293,6 +301,6 @@ struct record_result record(const struct record_options *options, struct profile
 		profile_writer_close(recorder.writer);
 	sources_stop(&recorder.sources);
 	stacks_free(&recorder.recording);
-	free(recorder.recording.tasks.rows.rows);
+	tasks_free(&recorder.recording.tasks);
 	return recorder.result;
 }

@@ -11,6 +11,7 @@
 
 #include "record/command/attach.h"
 #include "record/command/launch.h"
+#include "record/task/follow.h"
 #include "record/task/procfs.h"
 
 static FILE *open_file(pid_t pid, const char *name)
@@ -77,7 +78,7 @@ static void add_threads_and_children(struct tasks *tasks, struct process *proces
 	procfs_find_threads(tasks, process);
 	for_each_task(task, process) {
 		task->has_history = true;
-		procfs_find_children(tasks, task);
+		procfs_find_children(tasks, task, follow_child);
 	}
 	procfs_read_memory(tasks, process);
 	process_row(tasks, process)->initial_resident_bytes += process->resident_bytes;

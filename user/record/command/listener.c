@@ -1,24 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The socket on which agents hand over their segments. Anyone on the machine can connect. */
+/* Takes segments from agents, by the board or by the socket. Anyone on the machine can connect. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "base/clock.h"
 #include "kernel/survive.h"
 #include "record/command/listener.h"
+#include "record/task/segment.h"
 
 /* An agent sends at once, but may be preempted first. */
 #define HELLO_TIMEOUT_NS (5 * NSEC_PER_SEC)
-#define MAX_PENDING 256
-/* Under "ulimit -v", segments must leave the recorder this much for itself. */
-#define SPARE_BYTES (24UL << 20)
+/*
+ * A program cannot send a descriptor while its user has more in flight than it may have open.
+ * The queue holds at most this part of those, and as many again may be yet to be read.
+ */
+#define QUEUE_DIVISOR 16
+#define MAX_QUEUE_LENGTH 64
 
 /* The agent's optional system calls. It has a fallback should the first one fail. */
 static bool try_probes(void)
@@ -37,17 +40,19 @@ int listener_open(struct listener *listener)
 	struct session *session = &listener->session;
 	struct session_address address;
 
-	*listener = (struct listener){ .fd = -1 };
+	*listener = (struct listener){ .fd = -1, .offers.board_fd = -1 };
 	if (getrandom(session, sizeof(*session), 0) < 0)
 		return -errno;
 	session->nr_filters = seccomp_nr_filters();
 	session->may_probe = survives(try_probes);
 	session->uid = geteuid();
+	offers_open(&listener->offers, session);
+	listener->queue_length = MIN(getdtablesize() / QUEUE_DIVISOR + 1, MAX_QUEUE_LENGTH);
 
 	address = (struct session_address)SESSION_ADDRESS(session);
 	listener->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (listener->fd < 0 || bind(listener->fd, (struct sockaddr *)&address, sizeof(address)) ||
-	    listen(listener->fd, SOMAXCONN))
+	    listen(listener->fd, listener->queue_length - 1)) /* the kernel allows one more */
 		return -errno;
 	return 0;
 }
@@ -56,7 +61,7 @@ int listener_open(struct listener *listener)
 static int receive_hello(const struct listener *listener, int connection)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-	struct hello hello;
+	struct hello hello = { 0 };
 	struct msghdr message = {
 		.msg_iov = &(struct iovec){ &hello, sizeof(hello) },
 		.msg_iovlen = 1,
@@ -69,6 +74,8 @@ static int receive_hello(const struct listener *listener, int connection)
 
 	if (size <= 0)
 		return size ? -errno : -EPIPE;
+	if (!rights && message.msg_flags & MSG_CTRUNC && hello.token == listener->session.token)
+		return -EMFILE;
 	if (!rights || rights->cmsg_type != SCM_RIGHTS || rights->cmsg_len != CMSG_LEN(sizeof(fd)))
 		return -EPROTO;
 	memcpy(&fd, CMSG_DATA(rights), sizeof(fd));
@@ -79,35 +86,28 @@ static int receive_hello(const struct listener *listener, int connection)
 	return -EPROTO;
 }
 
-static bool has_room_for_segment(void)
+static struct segment *map_and_close(struct listener *listener, int fd)
 {
-	size_t size = sizeof(struct segment) + SPARE_BYTES;
-	void *trial = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct segment *segment = map_segment(fd);
 
-	return trial != MAP_FAILED && !munmap(trial, size);
-}
-
-/* A segment that could shrink would raise SIGBUS here. */
-static struct segment *map_segment(int fd)
-{
-	int seals = fcntl(fd, F_GET_SEALS);
-	void *segment = MAP_FAILED;
-	struct stat file;
-
-	if (seals >= 0 && seals & F_SEAL_SHRINK && !fstat(fd, &file) &&
-	    file.st_size == sizeof(struct segment) && has_room_for_segment())
-		segment = mmap(NULL, file.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	close(fd);
-	return segment == MAP_FAILED ? NULL : segment;
+	listener->has_missed |= !segment;
+	return segment;
 }
 
-static void accept_all(struct listener *listener)
+void listener_accept(struct listener *listener)
 {
-	int fd;
+	int nr = 0, fd;
 
-	while (listener->pending.nr < MAX_PENDING &&
-	       (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0)
+	while (listener->pending.nr < (size_t)listener->queue_length &&
+	       (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0) {
 		*add_row(&listener->pending) = (struct connection){ fd, monotonic_ns() };
+		nr++;
+	}
+	/* An agent that was turned away has no way to say so. A queue of one is always full. */
+	if (nr && listener->pending.nr == (size_t)listener->queue_length &&
+	    listener->queue_length > 1)
+		listener->has_missed = true;
 }
 
 /* Keeps the order: one process's images must arrive as they ran. */
@@ -119,9 +119,24 @@ static void drop_pending(struct listener *listener, size_t index)
 	memmove(connection, connection + 1, (--listener->pending.nr - index) * sizeof(*connection));
 }
 
-struct segment *listener_receive(struct listener *listener, pid_t *pid)
+static struct segment *receive_by_board(struct listener *listener, pid_t *pid)
 {
-	accept_all(listener);
+	int fd;
+
+	while ((fd = offers_take(&listener->offers)) >= 0) {
+		struct segment *segment = map_and_close(listener, fd);
+
+		*pid = segment ? (pid_t)READ_ONCE(segment->procfs_pid) : 0;
+		if (*pid > 0)
+			return segment;
+		if (segment)
+			munmap(segment, sizeof(*segment));
+	}
+	return NULL;
+}
+
+static struct segment *receive_by_socket(struct listener *listener, pid_t *pid)
+{
 	for (size_t index = 0; index < listener->pending.nr;) {
 		const struct connection *connection = &listener->pending.rows[index];
 		int fd = receive_hello(listener, connection->fd);
@@ -138,7 +153,9 @@ struct segment *listener_receive(struct listener *listener, pid_t *pid)
 		}
 		getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
 		drop_pending(listener, index);
-		segment = fd < 0 ? NULL : map_segment(fd);
+		/* With no descriptor to spare, the kernel drops the one that was sent. */
+		listener->has_missed |= fd == -EMFILE;
+		segment = fd < 0 ? NULL : map_and_close(listener, fd);
 		if (segment) {
 			*pid = peer.pid;
 			return segment;
@@ -147,8 +164,15 @@ struct segment *listener_receive(struct listener *listener, pid_t *pid)
 	return NULL;
 }
 
+/* A process may go from the board to the socket, as it gives up its privilege. */
+struct segment *listener_receive(struct listener *listener, pid_t *pid)
+{
+	return receive_by_board(listener, pid) ?: receive_by_socket(listener, pid);
+}
+
 void listener_close(struct listener *listener)
 {
+	offers_close(&listener->offers);
 	while (listener->pending.nr)
 		drop_pending(listener, listener->pending.nr - 1);
 	free(listener->pending.rows);

@@ -6,10 +6,14 @@
 
 #include "memperf/segment.h"
 #include "profile/profile.h"
+#include "record/command/offers.h"
 
 struct listener {
 	struct session session;
+	struct offers offers;
 	int fd;
+	int queue_length;
+	bool has_missed; /* a segment could not be taken, or may have found the queue full */
 	TABLE_OF(struct connection {
 		int fd;
 		int64_t accepted_ns;
@@ -18,7 +22,11 @@ struct listener {
 };
 
 int listener_open(struct listener *listener);
-/* The next segment that an agent has sent, mapped, and whose it is; NULL if there is none. */
+void listener_accept(struct listener *listener);
+/*
+ * The next segment that an agent has filled, mapped, and whose it is; NULL if there is none.
+ * Only so many come until the next listener_accept() or offers_refill().
+ */
 struct segment *listener_receive(struct listener *listener, pid_t *pid);
 void listener_close(struct listener *listener);
 

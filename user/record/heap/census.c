@@ -170,7 +170,8 @@ static void take_census(struct tasks *tasks, struct process *process)
 void census_update(struct tasks *tasks)
 {
 	for_each_process(process, tasks) {
-		if (!process->segment || process_row(tasks, process)->pid == NONE ||
+		if (!process->segment || READ_ONCE(process->segment->map_is_partial) ||
+		    process_row(tasks, process)->pid == NONE ||
 		    (double)process->resident_bytes <=
 			    REGROWTH * (double)process->census_resident_bytes)
 			continue;

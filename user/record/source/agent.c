@@ -1,20 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The agent source: the counts, stacks and object maps that the preloaded library shares. */
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
 
 #include "record/command/launch.h"
 #include "record/command/listener.h"
 #include "record/heap/census.h"
 #include "record/source/source.h"
 #include "record/task/follow.h"
+#include "record/task/harvest.h"
 #include "record/task/job.h"
 
 #define CENSUS_NS (20 * NSEC_PER_MSEC)
+/* Each also lets one more forked child be followed from its first call, for some 0.2 ms. */
+#define TALLY_NS (20 * NSEC_PER_MSEC)
 
 struct agent {
 	char *path;
 	struct listener listener;
-	struct job census;
+	struct job census, tally;
 };
 
 static void agent_stop(struct source *source)
@@ -53,12 +58,41 @@ static char *agent_start(struct source *source)
 
 static void agent_receive(struct source *source)
 {
+	struct recording *recording = source->recording;
 	struct agent *agent = source->state;
+	struct listener *listener = &agent->listener;
 	struct segment *segment;
 	pid_t pid;
 
-	while ((segment = listener_receive(&agent->listener, &pid)))
-		follow_segment(source->recording, pid, segment);
+	listener_accept(listener);
+	while ((segment = listener_receive(listener, &pid))) {
+		/* Offers stop short of this, but the socket cannot say no. */
+		if (recording->tasks.nr_processes < MAX_LIVE_PROCESSES + NR_OFFERS) {
+			follow_segment(recording, pid, segment);
+			continue;
+		}
+		munmap(segment, sizeof(*segment));
+		listener->has_missed = true;
+	}
+	recording->profile->run.rows->missed_processes |= listener->has_missed;
+	if (recording->tasks.nr_processes < MAX_LIVE_PROCESSES)
+		offers_refill(&listener->offers);
+}
+
+static void harvest_board(struct source *source)
+{
+	struct agent *agent = source->state;
+	struct board *board = agent->listener.offers.board;
+
+	for (int i = 0; board && i < NR_TALLIES; i++)
+		agent_harvest_tally(&source->recording->tasks, &board->tallies[i]);
+}
+
+static void allow_eager_child(struct board *board)
+{
+	int32_t nr = READ_ONCE(board->nr_eager_children);
+
+	WRITE_ONCE(board->nr_eager_children, nr < 0 ? 1 : MIN(nr, MAX_EAGER_CHILDREN - 1) + 1);
 }
 
 static void agent_poll(struct source *source)
@@ -66,8 +100,11 @@ static void agent_poll(struct source *source)
 	struct recording *recording = source->recording;
 	struct agent *agent = source->state;
 
-	if (agent->listener.pending.nr)
-		agent_receive(source);
+	if (agent->listener.offers.board && job_begin(&agent->tally, recording->tasks.now_ns)) {
+		harvest_board(source);
+		allow_eager_child(agent->listener.offers.board);
+		job_end(&agent->tally, TALLY_NS);
+	}
 	for_each_process(process, &recording->tasks)
 		if (process->segment)
 			stacks_collect(recording, process);
@@ -84,5 +121,6 @@ const struct source_ops agent_source = {
 	.start = agent_start,
 	.poll = agent_poll,
 	.receive = agent_receive,
+	.finish = harvest_board,
 	.stop = agent_stop,
 };

@@ -47,7 +47,7 @@ static struct hot_key region_key(const void *row)
 	uint64_t frame = region->kind == REGION_PAGE ? 0 : region->frame + 1;
 	uint64_t key = region->size;
 
-	key = key * (MAX_PROCESS_ROWS + 2) + region->process;
+	key = key * MAX_ALL_PROCESS_ROWS + region->process;
 	key = key * NR_REGION_KINDS + region->kind;
 	return (struct hot_key){ (int64_t)(key << FRAME_BITS | frame), region->address };
 }
@@ -76,7 +76,7 @@ static void sort_lines(void *rows, size_t nr, size_t row_size)
 	qsort(rows, nr, row_size, hotter_first);
 }
 
-/* Pids are reused and outlive an exec, so an image with the agent is known by its cookie. */
+/* Pids are reused and outlive an exec, so an image with the agent is known by its cookie too. */
 static struct process *process_of(const struct module *module, struct memperf_image_id id)
 {
 	struct process *by_pid = process_find(&module->recording->tasks, (pid_t)id.pid);
@@ -89,7 +89,7 @@ static struct process *process_of(const struct module *module, struct memperf_im
 	if (!found)
 		return by_pid;
 	for_each_process(process, &module->recording->tasks)
-		if (process->segment && found->cookie &&
+		if (process->pid == (pid_t)id.pid && process->segment && found->cookie &&
 		    READ_ONCE(process->segment->cookie) == found->cookie)
 			return process;
 	return by_pid && !by_pid->segment && !found->cookie ? by_pid : NULL;

@@ -7,6 +7,16 @@
 #include "record/task/job.h"
 
 #define SCAN_NS (4 * NSEC_PER_MSEC)
+/*
+ * A scan is what removes the processes that have ended, so they must not put it off. It comes
+ * early once the processes are twice as many as the last one left, and this many more.
+ */
+#define SCAN_AFTER_NEW_PROCESSES 32
+
+struct scan {
+	struct job job;
+	size_t nr_left;
+};
 
 /* That of another pid namespace has other processes under our numbers. */
 static bool procfs_is_ours(void)
@@ -43,18 +53,24 @@ static struct source_check procfs_check(void)
 
 static char *procfs_start(struct source *source)
 {
-	source->state = xcalloc(1, sizeof(struct job));
+	source->state = xcalloc(1, sizeof(struct scan));
 	return NULL;
 }
 
 static void procfs_poll(struct source *source)
 {
-	struct job *scan = source->state;
-	bool is_due = job_begin(scan, source->recording->tasks.now_ns);
+	const struct tasks *tasks = &source->recording->tasks;
+	struct scan *scan = source->state;
+	bool is_due;
 
+	if (tasks->nr_processes > 2 * scan->nr_left + SCAN_AFTER_NEW_PROCESSES)
+		scan->job.due_ns = 0;
+	is_due = job_begin(&scan->job, tasks->now_ns);
 	follow_scan(source->recording, !is_due);
-	if (is_due)
-		job_end(scan, SCAN_NS);
+	if (!is_due)
+		return;
+	job_end(&scan->job, SCAN_NS);
+	scan->nr_left = tasks->nr_processes;
 }
 
 static void procfs_stop(struct source *source)

@@ -48,10 +48,12 @@ struct source_ops {
 	char *(*start)(struct source *source);
 	/* Every few milliseconds. Slower work keeps its own pace, with a struct job. */
 	void (*poll)(struct source *source);
-	/* When @fd is readable, and once as the recording ends. */
+	/* When @fd is readable, before each poll, and once as the recording ends. */
 	void (*receive)(struct source *source);
 	/* Adds all that it holds to the profile, because a process is about to be removed. */
 	void (*flush)(struct source *source);
+	/* Adds the last of what it holds, once every process has been removed. */
+	void (*finish)(struct source *source);
 	/* Fills in its part of the interval that was just closed. */
 	void (*end_interval)(struct source *source);
 	void (*stop)(struct source *source);

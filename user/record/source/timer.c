@@ -199,8 +199,10 @@ static void take(const struct timer_sample *sample, void *arg)
 	struct code_window code;
 	enum place place;
 
-	if (!task)
+	if (!task) {
+		recording->profile->run.rows->nr_lost_samples++;
 		return;
+	}
 	task_row(&recording->tasks, task)->timer_samples++;
 	collection->nr++;
 	if (drand48() >= collection->chance)
@@ -271,8 +273,9 @@ static char *timer_start(struct source *source)
 static void timer_flush(struct source *source)
 {
 	struct collection *collection = source->state;
+	uint64_t nr_dropped = timer_drain(collection->timer, take, collection);
 
-	timer_drain(collection->timer, take, collection);
+	collection->recording->profile->run.rows->nr_lost_samples += (int64_t)nr_dropped;
 }
 
 static void timer_poll(struct source *source)

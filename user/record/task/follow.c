@@ -6,6 +6,7 @@
 #include "record/task/follow.h"
 #include "record/task/harvest.h"
 #include "record/task/procfs.h"
+#include "record/task/segment.h"
 
 #define YOUNG_NS (10 * NSEC_PER_MSEC)
 
@@ -14,6 +15,9 @@ static void harvest_process(struct recording *recording, struct process *process
 	stacks_collect(recording, process);
 	stacks_collect_contexts(recording, process);
 	agent_harvest_process(&recording->tasks, process);
+	/* Reading it would give it a page. */
+	if (!process->has_stand_in && !READ_ONCE(process->segment->procfs_pid))
+		agent_harvest_tally(&recording->tasks, &process->segment->tally);
 }
 
 static void end_process(struct recording *recording, struct process *process)
@@ -51,19 +55,48 @@ static struct process *replace_image(struct recording *recording, struct process
 	return new;
 }
 
+/* Whether @segment is of the program that @process is already known to run. */
+static bool continues(const struct tasks *tasks, const struct process *process,
+		      const struct segment *segment)
+{
+	if (process->has_stand_in)
+		return READ_ONCE(segment->is_forked) &&
+		       READ_ONCE(segment->cookie) == process->segment->cookie;
+	/* One that procfs found first was only waiting for the loader. */
+	return !process->segment && process_row(tasks, process)->pid != NONE;
+}
+
 void follow_segment(struct recording *recording, pid_t pid, struct segment *segment)
 {
 	struct tasks *tasks = &recording->tasks;
 	struct process *process = process_find(tasks, pid);
 
-	/* One that procfs found first was only waiting for the loader. */
 	if (!process)
 		process = process_add(tasks, pid, (pid_t)READ_ONCE(segment->parent_pid), true);
-	else if (process->segment || process_row(tasks, process)->pid == NONE)
+	else if (!continues(tasks, process, segment))
 		process = replace_image(recording, process, true);
 	stacks_forget_allocator(recording, process);
 	agent_attach(tasks, process, segment);
 	agent_find_threads(tasks, process);
+}
+
+void follow_child(struct tasks *tasks, const struct process *parent, pid_t pid,
+		  const struct task_stat *stat)
+{
+	/* The parent may have gone on to another program since. */
+	bool runs_the_same = parent->segment && stat->is_forked &&
+			     (!stat->initial_sp || stat->initial_sp == parent->image.initial_sp);
+	struct segment *copy;
+	struct process *child;
+
+	if (tasks->nr_processes >= MAX_LIVE_PROCESSES) {
+		tasks->profile->run.rows->missed_processes |= !runs_the_same;
+		return;
+	}
+	copy = runs_the_same ? private_segment() : NULL;
+	child = process_add(tasks, pid, parent->pid, copy);
+	if (copy)
+		agent_inherit(tasks, child, parent, copy);
 }
 
 /* Ends the threads that are gone. The main one stays, as it does in the kernel. */
@@ -151,7 +184,7 @@ void follow_harvest(struct recording *recording)
 			if (task->counted.cpu_ns != task->at_harvest.cpu_ns ||
 			    task->state == TASK_GONE) {
 				has_run = true;
-				procfs_find_children(tasks, task);
+				procfs_find_children(tasks, task, follow_child);
 				if (task->slot)
 					agent_harvest_task(tasks, task);
 			}

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "record/task/allocator.h"
 #include "record/task/harvest.h"
@@ -47,8 +48,10 @@ void agent_attach(struct tasks *tasks, struct process *process, struct segment *
 	struct profile *profile = tasks->profile;
 	const struct image *image = &process->image;
 
+	if (process->has_stand_in)
+		munmap(process->segment, sizeof(*segment));
+	process->has_stand_in = false;
 	process->segment = segment;
-	process->slot_tasks = xcalloc(NR_SLOTS, sizeof(struct task *));
 	copy_image(process);
 	if (row->allocator)
 		return; /* a shared row keeps its first description */
@@ -59,6 +62,29 @@ void agent_attach(struct tasks *tasks, struct process *process, struct segment *
 	row->own_malloc = !!image->own_malloc;
 	row->probed = !!image->can_probe;
 	note_settings(tasks, process);
+}
+
+/*
+ * A forked child that has no segment yet runs the same program as its parent, and has the same
+ * heap. @copy is an empty segment, which stands in for its own.
+ */
+void agent_inherit(struct tasks *tasks, struct process *child, const struct process *parent,
+		   struct segment *copy)
+{
+	const struct segment *segment = parent->segment;
+
+	copy->pid = child->pid;
+	copy->cookie = segment->cookie;
+	copy->map_is_partial = segment->map_is_partial;
+	copy->image = segment->image;
+	copy->nr_leaves = READ_ONCE(segment->nr_leaves);
+	copy->nr_leaves = MIN(copy->nr_leaves, NR_LISTED_LEAVES);
+	copy->nr_contexts = READ_ONCE(segment->nr_contexts);
+	copy->nr_contexts = MIN(copy->nr_contexts, MEMPERF_NR_CONTEXTS);
+	memcpy(copy->leaves, segment->leaves, copy->nr_leaves * sizeof(*copy->leaves));
+	memcpy(copy->contexts, segment->contexts, copy->nr_contexts * sizeof(*copy->contexts));
+	agent_attach(tasks, child, copy);
+	child->has_stand_in = true;
 }
 
 static uint8_t *slot_use(const struct task *task)
@@ -88,7 +114,9 @@ void agent_find_threads(struct tasks *tasks, struct process *process)
 		struct slot *slot = &segment->slots[index];
 		struct task *task;
 
-		if (process->slot_tasks[index] ||
+		if (index == process->slot_tasks.nr)
+			add_row(&process->slot_tasks);
+		if (process->slot_tasks.rows[index] ||
 		    load_acquire(&segment->slot_use[index]) < SLOT_LIVE)
 			continue;
 		task = task_get(tasks, process, tid_of(process, slot));
@@ -100,7 +128,7 @@ void agent_find_threads(struct tasks *tasks, struct process *process)
 			xmalloc_failed(sizeof(*slot));
 		memset(task->harvested, 0, sizeof(*slot));
 		task->harvest_ns = tasks->now_ns;
-		process->slot_tasks[index] = task;
+		process->slot_tasks.rows[index] = task;
 	}
 }
 
@@ -204,6 +232,35 @@ void agent_harvest_task(struct tasks *tasks, struct task *task)
 	pace_probes(tasks, task);
 }
 
+/* Nonsense counts as nothing. */
+static int64_t take_count(uint64_t *counter)
+{
+	uint64_t value =
+		READ_ONCE(*counter) ? __atomic_exchange_n(counter, 0, __ATOMIC_RELAXED) : 0;
+
+	return value < MAX_GAIN ? (int64_t)value : 0;
+}
+
+void agent_harvest_tally(struct tasks *tasks, struct tally *tally)
+{
+	struct run_row *run = tasks->profile->run.rows;
+
+	for (unsigned int type = 0; type < NR_CALL_TYPES; type++) {
+		struct task *task = READ_ONCE(tally->counts[type]) ? task_for_untimed(tasks) : NULL;
+		int64_t count = task ? take_count(&tally->counts[type]) : 0;
+
+		if (!count)
+			continue;
+		task_call_row(tasks, task, type)->count += count;
+		task_slice(tasks, task)->calls += count;
+		task_row(tasks, task)->end_ns = tasks->now_ns;
+		run->nr_untimed_calls = saturating_add(run->nr_untimed_calls, count);
+	}
+	run->untimed_bytes = saturating_add(run->untimed_bytes, take_count(&tally->bytes));
+	run->nr_untimed_processes =
+		saturating_add(run->nr_untimed_processes, take_count(&tally->nr_processes));
+}
+
 static void add_growth(int64_t *total, uint32_t *seen, uint32_t value)
 {
 	if (value > *seen) {
@@ -224,6 +281,11 @@ void agent_harvest_process(struct tasks *tasks, struct process *process)
 		if (task->slot)
 			live_bytes = plausible(live_bytes +
 					       plausible(READ_ONCE(task->slot->live_bytes)));
+	/* Without the map, a free has no size. */
+	if (READ_ONCE(segment->map_is_partial)) {
+		row->map_is_partial = true;
+		live_bytes = 0;
+	}
 	process->live_bytes = live_bytes > 0 ? live_bytes : 0;
 	if (live_bytes > process->peak_live_bytes) {
 		row->peak_live_bytes += live_bytes - process->peak_live_bytes;
@@ -260,7 +322,7 @@ void agent_release_task(struct tasks *tasks, struct task *task, bool reuse_slot)
 			task->slot->joined ? ENDED_JOINED : ENDED_UNPROMPTED;
 	process->live_bytes_of_gone = plausible(process->live_bytes_of_gone +
 						plausible(READ_ONCE(task->slot->live_bytes)));
-	process->slot_tasks[task->slot - process->segment->slots] = NULL;
+	process->slot_tasks.rows[task->slot - process->segment->slots] = NULL;
 	if (reuse_slot) {
 		memset(task->slot, 0, sizeof(*task->slot));
 		store_release(slot_use(task), SLOT_FREE);
@@ -277,6 +339,6 @@ void agent_detach(struct tasks *tasks, struct process *process)
 		note_settings(tasks, process);
 	}
 	munmap(process->segment, sizeof(*process->segment));
-	free(process->slot_tasks);
+	free(process->slot_tasks.rows);
 	process->segment = NULL;
 }

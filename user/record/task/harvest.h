@@ -5,6 +5,9 @@
 #include "record/task/tasks.h"
 
 void agent_attach(struct tasks *tasks, struct process *process, struct segment *segment);
+void agent_inherit(struct tasks *tasks, struct process *child, const struct process *parent,
+		   struct segment *copy);
+void agent_harvest_tally(struct tasks *tasks, struct tally *tally);
 void agent_find_threads(struct tasks *tasks, struct process *process);
 bool agent_thread_exited(const struct task *task);
 void agent_harvest_task(struct tasks *tasks, struct task *task);

@@ -232,27 +232,27 @@ pid_t procfs_outer_tid(const struct process *process, pid_t tid)
 	return outer;
 }
 
-static bool is_alive(pid_t pid)
+static bool is_alive(pid_t pid, struct task_stat *stat)
 {
 	char path[32], text[TEXT_BYTES];
-	struct task_stat stat;
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	return read_once(open(path, O_RDONLY | O_CLOEXEC), text) &&
-	       procfs_parse_stat(text, &stat) && stat.state != 'Z';
+	return read_once(open(path, O_RDONLY | O_CLOEXEC), text) && procfs_parse_stat(text, stat) &&
+	       stat->state != 'Z';
 }
 
-/* Finds those that run without the agent; the others announce themselves. */
-void procfs_find_children(struct tasks *tasks, const struct task *task)
+/* Finds those that have no segment; the others announce themselves. */
+void procfs_find_children(struct tasks *tasks, const struct task *task, add_child_fn *add)
 {
 	char text[TEXT_BYTES], *next = text;
+	struct task_stat stat;
 	pid_t pid;
 
 	read_once(open_task_file(task, "children"), text);
 	/* Each ends with a space, unless the text was cut short. */
 	while ((pid = (pid_t)strtol(next, &next, 10)) > 0 && *next == ' ')
-		if (!process_find(tasks, pid) && is_alive(pid))
-			process_add(tasks, pid, task->process->pid, false);
+		if (!process_find(tasks, pid) && is_alive(pid, &stat))
+			add(tasks, task->process, pid, &stat);
 }
 
 static int64_t status_bytes(const char *text, const char *field)

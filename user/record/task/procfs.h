@@ -10,7 +10,9 @@ bool procfs_scan_task(struct tasks *tasks, struct task *task, struct task_stat *
 void procfs_find_threads(struct tasks *tasks, struct process *process);
 /* Our number for the thread that the process knows as @tid; 0 if it is gone. */
 pid_t procfs_outer_tid(const struct process *process, pid_t tid);
-void procfs_find_children(struct tasks *tasks, const struct task *task);
+typedef void add_child_fn(struct tasks *tasks, const struct process *parent, pid_t pid,
+			  const struct task_stat *stat);
+void procfs_find_children(struct tasks *tasks, const struct task *task, add_child_fn *add);
 void procfs_read_memory(struct tasks *tasks, struct process *process);
 const char *procfs_thp_mode(struct profile *profile);
 

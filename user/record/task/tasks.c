@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The processes and threads being recorded, and the rows that each adds to. */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "record/task/tasks.h"
+
+#define OTHERS_NAME "(others)"
+#define UNTIMED_NAME "(untimed)"
 
 static int64_t new_process_row(struct profile *profile, pid_t pid, int64_t parent, bool has_agent)
 {
@@ -11,9 +15,10 @@ static int64_t new_process_row(struct profile *profile, pid_t pid, int64_t paren
 		return push_row(&profile->processes, .pid = pid, .parent = parent, .name = "",
 				.peak_resident_bytes = NONE);
 	for (size_t row = MAX_PROCESS_ROWS; row < profile->processes.nr; row++)
-		if (!!profile->processes.rows[row].allocator == has_agent)
+		if (!!profile->processes.rows[row].allocator == has_agent &&
+		    !strcmp(profile->processes.rows[row].name, OTHERS_NAME))
 			return (int64_t)row;
-	return push_row(&profile->processes, .pid = NONE, .parent = NONE, .name = "(others)",
+	return push_row(&profile->processes, .pid = NONE, .parent = NONE, .name = OTHERS_NAME,
 			.peak_resident_bytes = NONE);
 }
 
@@ -26,6 +31,7 @@ struct process *process_add(struct tasks *tasks, pid_t pid, pid_t parent_pid, bo
 	process->row = new_process_row(tasks->profile, pid, parent ? parent->row : NONE, has_agent);
 	process->next = tasks->processes;
 	tasks->processes = process;
+	tasks->nr_processes++;
 	task_get(tasks, process, pid);
 	return process;
 }
@@ -46,6 +52,7 @@ void process_remove(struct tasks *tasks, struct process *process)
 	while (*link != process)
 		link = &(*link)->next;
 	*link = process->next;
+	tasks->nr_processes--;
 	free(process);
 }
 
@@ -108,6 +115,38 @@ struct task *task_get(struct tasks *tasks, struct process *process, pid_t tid)
 	};
 	process->tasks = task;
 	return task;
+}
+
+/*
+ * A tally does not say whose calls it holds, so they go under the first allocator that was
+ * seen. NULL while there is none.
+ */
+struct task *task_for_untimed(struct tasks *tasks)
+{
+	struct profile *profile = tasks->profile;
+	struct process process = { 0 };
+
+	if (tasks->untimed)
+		return tasks->untimed;
+	for_each_row(first, &profile->processes) {
+		if (!first->allocator)
+			continue;
+		process.row = push_row(&profile->processes, .pid = NONE, .parent = NONE,
+				       .name = UNTIMED_NAME, .allocator = first->allocator,
+				       .allocator_version = first->allocator_version,
+				       .settings = first->settings, .probed = first->probed,
+				       .peak_resident_bytes = NONE);
+		tasks->untimed = xcalloc(1, sizeof(*tasks->untimed));
+		tasks->untimed->row = new_thread_row(tasks, &process, 0);
+		break;
+	}
+	return tasks->untimed;
+}
+
+void tasks_free(struct tasks *tasks)
+{
+	free(tasks->untimed);
+	free(tasks->rows.rows);
 }
 
 void task_remove(struct task *task)

@@ -12,6 +12,10 @@
 /* Later ones share a row. These bound the profile's size. */
 #define MAX_PROCESS_ROWS 512
 #define MAX_THREAD_ROWS 1024
+/* With the shared ones: for processes with the agent and without, and for untimed calls. */
+#define MAX_ALL_PROCESS_ROWS (MAX_PROCESS_ROWS + 3)
+/* This bounds the recorder's memory and the length of a turn. Further ones are only tallied. */
+#define MAX_LIVE_PROCESSES 1024
 
 enum task_state {
 	TASK_ACTIVE,
@@ -65,7 +69,8 @@ struct process {
 	/* harvest.c */
 	struct segment *segment; /* NULL: no agent. The target can write to it. */
 	struct image image;	 /* a checked copy */
-	struct task **slot_tasks;
+	bool has_stand_in;	 /* @segment is the recorder's copy of its parent's */
+	TABLE_OF(struct task *) slot_tasks;
 	int64_t live_bytes_of_gone; /* allocated by threads that have ended */
 	int64_t live_bytes;
 	int64_t peak_live_bytes;
@@ -91,6 +96,8 @@ struct row_state {
 struct tasks {
 	struct profile *profile;
 	struct process *processes;
+	size_t nr_processes;
+	struct task *untimed; /* stands for all that is tallied; NULL until it is needed */
 	TABLE_OF(struct row_state) rows; /* by thread row */
 	int64_t now_ns;			 /* since the command started */
 };
@@ -104,6 +111,9 @@ struct process *process_add(struct tasks *tasks, pid_t pid, pid_t parent_pid, bo
 struct process *process_find(const struct tasks *tasks, pid_t pid);
 void process_remove(struct tasks *tasks, struct process *process);
 void process_note_peak(struct tasks *tasks, struct process *process, int64_t resident_bytes);
+
+struct task *task_for_untimed(struct tasks *tasks);
+void tasks_free(struct tasks *tasks);
 
 struct task *task_get(struct tasks *tasks, struct process *process, pid_t tid);
 struct task *task_find(const struct process *process, pid_t tid);

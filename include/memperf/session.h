@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * How a process comes to share a segment with the recorder. The agent never
+ * waits for the recorder, which may be behind, stopped or gone.
+ *
+ * The recorder keeps some empty segments open, and offers them on the board.
+ * An agent opens the board, and the segment that it claims, as /proc/PID/fd/N.
+ * The kernel allows that only to those who could trace the recorder anyway.
+ *
+ * Any other agent (another user's, or one that sees another /proc) makes a
+ * segment itself and sends it to the recorder's socket. A descriptor in flight
+ * counts against a limit of the sender's, so the socket's queue is short.
+ *
+ * A thread that has no segment to count in adds its calls to a tally.
+ */
+#ifndef MEMPERF_SESSION_H
+#define MEMPERF_SESSION_H
+
+#include <stdint.h>
+
+#include "memperf/calls.h"
+
+#define SEGMENT_VERSION 3
+
+/* The fields of struct session, in hexadecimal. */
+#define SESSION_VARIABLE "MEMPERF_SESSION"
+#define SESSION_FORMAT "%lx:%lx:%lx:%lx:%lx:%lx:%lx"
+
+struct session {
+	uint64_t socket;     /* ends the recorder's abstract socket address */
+	uint64_t token;	     /* socket names are public; this is known to the process tree alone */
+	uint64_t nr_filters; /* seccomp filters under which the agent is known to be safe */
+	uint64_t may_probe;  /* those filters let mincore() and the like live */
+	uint64_t uid;	     /* the recorder's */
+	uint64_t pid;	     /* of the process that has the board and the offers open */
+	uint64_t board_fd;
+};
+
+/*
+ * The name of the recorder's memory files, which goes on with the token in
+ * decimal. Once the recorder is gone, its pid may be anyone's.
+ */
+#define SESSION_FILE_PREFIX "memperf-3-"
+
+/* Calls that were counted and no more. Agents add to it, and the recorder empties it. */
+struct tally {
+	_Alignas(4096) uint64_t counts[NR_CALL_TYPES];
+	uint64_t bytes;	       /* allocated */
+	uint64_t nr_processes; /* began with a call that is here */
+};
+
+/* None -> open by the recorder; -> claimed -> a ticket by an agent; -> none by the recorder. */
+enum offer_use {
+	OFFER_NONE,
+	OFFER_OPEN,
+	OFFER_CLAIMED,
+	OFFER_FIRST_TICKET /* tickets rise, which keeps one process's programs in order */
+};
+
+struct offer {
+	uint64_t use;
+	uint32_t fd;
+};
+
+#define NR_OFFERS 128
+/* Busy processes seldom share one. */
+#define NR_TALLIES 8
+/* Forked children that may take a segment at their first call, before more are allowed. */
+#define MAX_EAGER_CHILDREN 32
+
+struct board {
+	uint64_t nr_tickets;
+	int32_t nr_eager_children; /* the recorder raises it, and each such child lowers it */
+	struct offer offers[NR_OFFERS];
+	struct tally tallies[NR_TALLIES];
+};
+
+/* Laid out as a struct sockaddr_un. */
+struct session_address {
+	uint16_t family;
+	char name[14];
+	uint64_t socket;
+};
+
+#define SESSION_ADDRESS(session)                              \
+	{                                                     \
+		AF_UNIX, "\0memperf-agent", (session)->socket \
+	}
+
+/* The one message on a connection. It carries the segment's descriptor. */
+struct hello {
+	uint64_t token;
+	uint64_t version;
+};
+
+#endif

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The agent's tables count against the program's limits. Where the two
+ * compete, the program wins.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "agent/map.h"
+#include "agent/memory.h"
+
+/* What may be mapped between two checks: a leaf's worth of heap, the leaf, and one more block. */
+#define HEADROOM_BYTES (MEMPERF_LEAF_BYTES + sizeof(struct leaf) + ROOM_CHECK_BYTES)
+
+static enum {
+	KEPT,
+	GIVING_BACK,
+	GIVEN_BACK
+} tables;
+
+/* Other threads go on. Each step waits for those that may not have seen the last. */
+static void give_back(void)
+{
+	if (!try_cmpxchg(&tables, KEPT, GIVING_BACK))
+		return;
+	threads_give_back_slots();
+	map_stop_growing();
+	if (threads_wait_outside_agent()) {
+		map_hide();
+		if (threads_wait_outside_agent())
+			map_free();
+	}
+	store_release(&tables, GIVEN_BACK);
+}
+
+static bool is_given_back(const void *unused)
+{
+	(void)unused;
+	return load_acquire(&tables) == GIVEN_BACK;
+}
+
+void make_room(size_t size)
+{
+	size_t ours = map_bytes() + sizeof(*segment);
+
+	/* In a child, the thread that was giving back is gone: it is waited for only once. */
+	if (load_acquire(&tables) == GIVING_BACK) {
+		thread_wait(is_given_back, NULL);
+		store_release(&tables, GIVEN_BACK);
+	}
+	/* The trial would be locked and filled. */
+	if (is_given_back(NULL) || READ_ONCE(locks_new_memory) || size > PTRDIFF_MAX ||
+	    would_fit(size + HEADROOM_BYTES))
+		return;
+	/* A request that fails either way is no reason. */
+	if (size <= ours || would_fit(size - ours))
+		give_back();
+}
+
+/* Calls @visit for each line of /proc/self/maps. Returns whether it got to the end. */
+static bool for_each_mapping(void (*visit)(uintptr_t start, size_t size, size_t *arg), size_t *arg)
+{
+	long fd = checked_syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+	uintptr_t ends[2] = { 0 };
+	size_t field = 0;
+	char text[128] = { 0 };
+	long length;
+
+	if (fd < 0)
+		return false;
+	while ((length = checked_syscall(SYS_read, fd, text, sizeof(text))) > 0) {
+		for (const char *at = text; at < text + length; at++) {
+			if (*at == '\n') {
+				/* The vsyscall page is listed, and is no mapping. */
+				if (ends[1] <= PTRDIFF_MAX)
+					visit(ends[0], ends[1] - ends[0], arg);
+				ends[0] = ends[1] = field = 0;
+			} else if (*at == '-' || *at == ' ') {
+				field++;
+			} else if (field < ARRAY_SIZE(ends)) {
+				ends[field] = ends[field] << 4 |
+					      (*at >= 'a' ? *at - 'a' + 10 : *at - '0');
+			}
+		}
+	}
+	checked_syscall(SYS_close, fd);
+	return !length;
+}
+
+static void add_size(uintptr_t start, size_t size, size_t *total)
+{
+	*total += is_agent_memory(start) ? 0 : size;
+}
+
+/* Like mlockall(), it ignores the pages that cannot be filled. */
+static void lock_mapping(uintptr_t start, size_t size, size_t *flags)
+{
+	if (is_agent_memory(start))
+		checked_syscall(SYS_munlock, start, size);
+	else
+		checked_syscall(SYS_mlock2, start, size, *flags);
+}
+
+static bool is_within_lock_limit(size_t size)
+{
+	struct rlimit limit = { 0 };
+
+	return !checked_syscall(SYS_prlimit64, 0, RLIMIT_MEMLOCK, NULL, &limit) &&
+	       size <= limit.rlim_cur;
+}
+
+/* Tries each call with arguments that make it do nothing. */
+static bool may_lock_one_by_one(void)
+{
+	return !checked_syscall(SYS_mlock2) && !checked_syscall(SYS_munlock) &&
+	       checked_syscall(SYS_close, -1) == -EBADF;
+}
+
+/*
+ * mlockall(MCL_CURRENT) would hold the agent's tables against "ulimit -l", and
+ * fill them. This locks the @size bytes of the program's mappings one by one.
+ */
+static long lock_program(int flags, size_t size)
+{
+	/* This fills nothing, and the kernel checks the flags and the privilege. */
+	long err = checked_syscall(SYS_mlockall, flags | MCL_ONFAULT);
+	size_t lock_flags = flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0;
+
+	if (err && (err != -ENOMEM || !is_within_lock_limit(size)))
+		return err;
+	if (flags & MCL_FUTURE)
+		checked_syscall(SYS_mlockall, flags & ~MCL_CURRENT);
+	else if (err && locks_new_memory)
+		checked_syscall(SYS_munlockall); /* nothing else ends MCL_FUTURE */
+	for_each_mapping(lock_mapping, &lock_flags);
+	return 0;
+}
+
+__exported int mlockall(int flags)
+{
+	bool locks_tables = segment && flags & MCL_CURRENT;
+	bool did_lock_new = READ_ONCE(locks_new_memory);
+	size_t size = 0;
+	long err = -EPERM;
+
+	if (flags & MCL_FUTURE)
+		WRITE_ONCE(locks_new_memory, true);
+	if (locks_tables && may_lock_one_by_one() && for_each_mapping(add_size, &size))
+		err = lock_program(flags, size);
+	/* The program's own call is made whatever a filter says. */
+	if (err == -EPERM) {
+		if (locks_tables && is_within_lock_limit(PAGE_BYTES))
+			give_back();
+		err = syscall(SYS_mlockall, flags) ? -errno : 0;
+	}
+	WRITE_ONCE(locks_new_memory, err ? did_lock_new : !!(flags & MCL_FUTURE));
+	if (err)
+		errno = (int)-err;
+	return err ? -1 : 0;
+}
