@@ -39,7 +39,9 @@ void capture_end(struct capture *capture);
 bool is_plain_text(const struct capture *capture);
 bool is_json(const struct capture *capture);
 
-/* profiles.c. A calm phase and a slowed one, and a thread whose name would clear the screen. */
+/* profiles.c. A calibration, and a run in which nothing has happened yet. */
+struct profile empty_profile(void);
+/* A calm phase and a slowed one, and a thread whose name would clear the screen. */
 void built_in_profile(struct profile *profile);
 /* Through a file. Returns the writer's or the reader's message, to be freed; success is NULL. */
 char *save_and_read(const struct profile *profile, struct profile *read);

@@ -11,7 +11,7 @@ FUZZ_HELPERS := tests/fuzz/fuzz.c tests/fuzz/profiles.c user/cli/output.c
 # Unlike gcc, clang objects to NULL + 0, which is the end of any empty table.
 FUZZ_CFLAGS = -O1 $(SANITIZERS) -fno-sanitize=pointer-overflow -fsanitize=fuzzer-no-link \
 	-Wno-missing-field-initializers
-# An input hangs if it takes well over the 5 s that a query may.
+# An input takes milliseconds. The rest of the timeout is for a busy machine.
 FUZZ_LIMITS := -timeout=25 -max_len=8192
 
 .PHONY: fuzz $(FUZZ_NAMES:%=fuzz-%) test-fuzz-seeds

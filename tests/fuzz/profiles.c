@@ -9,6 +9,14 @@
 
 #define WALL_MS 400
 
+struct profile empty_profile(void)
+{
+	struct profile profile = new_scene(0);
+
+	profile.processes.nr = 0;
+	return profile;
+}
+
 void built_in_profile(struct profile *profile)
 {
 	*profile = new_scene(WALL_MS);

@@ -3,11 +3,21 @@
  * Each line of the input is an option of memperf trace, such as "step 0.1" or "sql SELECT 1".
  * It is answered from a built-in profile, in every format.
  */
+#include <semaphore.h>
+
 #include "cli/trace.c" /* NOLINT(bugprone-suspicious-include) */
 #include "fuzz.h"
 
-/* Each may take the 5 s that a query is allowed. */
-#define MAX_DEFINITIONS 3
+#define QUERY_LIMIT_NS (200 * NSEC_PER_MSEC)
+
+/* Cuts short the wait for a query. Endless ones are easy to write, and would take all the time. */
+int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline)
+{
+	int64_t ns = clock_ns(CLOCK_REALTIME) + QUERY_LIMIT_NS;
+
+	(void)clock, (void)deadline;
+	return sem_timedwait(semaphore, &(struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC });
+}
 
 static const struct findings *built_in_findings(void)
 {
@@ -44,7 +54,7 @@ static bool parse_lines(struct options *options, char *text)
 	for (char *line; (line = strsep(&text, "\n"));)
 		if (!parse_line(options, line))
 			return false;
-	return !(options->explained && options->sql) && options->definitions.nr <= MAX_DEFINITIONS;
+	return !(options->explained && options->sql);
 }
 
 static bool is_answered(struct options *options, enum format format)
