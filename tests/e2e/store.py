@@ -17,6 +17,7 @@ PROFILES = Path(__file__).resolve().parent / "profiles"
 LICENCE = "-- SPDX-License-Identifier: GPL-2.0\n"
 # The columns that can name the recording machine or its folders.
 PATHS = {("arguments", "text"), ("binaries", "path"), ("symbols", "file")}
+SYSTEM_FOLDERS = ("/lib", "/usr/bin/", "/usr/include/", "/usr/lib")
 
 
 def schema_of(version):
@@ -36,7 +37,7 @@ def load(name, path):
 def literal(table, column, value):
     if (table, column) == ("run", "host"):
         value = "host"
-    if (table, column) in PATHS and value and not value.startswith(("/usr/", "/lib")):
+    if (table, column) in PATHS and value and not value.startswith(SYSTEM_FOLDERS):
         value = re.sub("^/.*/", "./", value)
     if isinstance(value, str):
         return "'" + value.replace("'", "''") + "'"

@@ -241,6 +241,7 @@ def test_the_recorder_keeps_room_for_itself(record, program):
     assert run.report["complete"]
 
 
+@pytest.mark.alone
 def test_twenty_thousand_short_threads(record, program):
     run = record(program("threads.c"), "short_lived", 20000)
     # Threads go untimed only if the recorder is kept off the CPU while thousands come and go.

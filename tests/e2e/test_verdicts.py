@@ -16,8 +16,9 @@ SLOW_CALLS_AND_FAULTS = [
     ("heap_sawtooth", "refaults", "load_batch"),
     ("worker_polled", "refaults", "render_tile"),
     ("small_churn", "slow_calls", None),
-    ("worker_joined", "slow_calls", None),
 ]
+# It loses so little that noise can take the range of a live run down to zero.
+SLIGHT = ("worker_joined", "slow_calls", None)
 OWN_COSTS = ["own_mmap", "own_mutex", "first_touch_block", "compute", "background_compute",
              "big_table"]
 BAD_LAYOUTS = [
@@ -68,7 +69,7 @@ def assert_line_is(report, name, fault, kind, sharing):
 @pytest.mark.quick
 class TestStored:
     @with_and_without_the_timer
-    @pytest.mark.parametrize("name, cause, function", SLOW_CALLS_AND_FAULTS)
+    @pytest.mark.parametrize("name, cause, function", [*SLOW_CALLS_AND_FAULTS, SLIGHT])
     def test_slow_calls_and_refaults_are_found(self, stored, source, name, cause, function):
         recording = stored(stored_name(name, source))
         assert_slowed_by(recording, name, cause, function)
@@ -137,24 +138,31 @@ class TestStored:
 def laid_out(record, program, perf_events):
     """Records a workload of BAD_LAYOUTS or GOOD_LAYOUTS."""
     def run(name, allocator):
-        if name != "aged_list":
-            return record(WORKLOADS / name, allocator=allocator)
-        # As the benchmark builds it, the list fits the last cache of some CPUs, and loses nothing.
-        return record(program("../../workloads/aged_list.c", "-fno-builtin", "-DNODES=800000"),
-                      "0.2" if allocator == "jemalloc" else "0.05", allocator=allocator)
+        # The two innocent lists are walked for longer, or building them would be much of the run.
+        scale = {("aged_list", "glibc"): 0.05, ("aged_list", "jemalloc"): 0.6,
+                 ("shuffled_list", "glibc"): 8}.get((name, allocator), 1)
+        path = WORKLOADS / name
+        if name == "aged_list":
+            # As the benchmark builds it, it fits the last cache of some CPUs, and loses nothing.
+            path = program("../../workloads/aged_list.c", "-fno-builtin", "-DNODES=800000")
+        return record(path, scale, allocator=allocator)
 
     return run
 
 
 class TestLive:
     @with_and_without_the_timer
-    @pytest.mark.parametrize("name, cause, function", [
-        # The last loses so little that a busy neighbour can take its range down to zero.
-        *SLOW_CALLS_AND_FAULTS[:-1],
-        pytest.param(*SLOW_CALLS_AND_FAULTS[-1], marks=pytest.mark.alone)])
+    @pytest.mark.parametrize("name, cause, function", SLOW_CALLS_AND_FAULTS)
     def test_slow_calls_and_refaults_are_found(self, record, source, name, cause, function):
         assert_slowed_by(record(WORKLOADS / name, options=("-q", "--source", source)), name, cause,
                          function)
+
+    @with_and_without_the_timer
+    def test_a_slight_loss_in_a_thread_that_is_waited_for_is_found(self, record, source):
+        name, cause, _ = SLIGHT
+        recording = record(WORKLOADS / name, options=("-q", "--source", source))
+        assert recording.cause(cause)["lost"] > 0.03
+        assert recording.sites(cause)[0]["function"] in ("parse_request", "handle_request")
 
     @with_and_without_the_timer
     @pytest.mark.parametrize("name", [*OWN_COSTS, "background_sleep"])

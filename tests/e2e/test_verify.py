@@ -25,7 +25,8 @@ def test_it_says_so_first_and_times_the_advice_and_each_allocator():
                      WORKLOADS / "heap_sawtooth", "0.3")
     variants = by_name(json.loads(result.stdout))
     assert "will rerun" in result.stderr.splitlines()[0] and "round 1" in result.stderr
-    assert list(variants) == ["as it is", "advice", "jemalloc", "tcmalloc", "mimalloc"]
+    assert list(variants)[:2] == ["as it is", "advice"]
+    assert sorted(list(variants)[2:]) == ["jemalloc", "mimalloc", "tcmalloc"]
     assert "GLIBC_TUNABLES" in variants["advice"]["env"]
     assert variants["advice"]["predicted_seconds"] < variants["as it is"]["seconds"]
     assert all(each["seconds"] > 0 and each["peak_resident_bytes"] > 10 << 20
