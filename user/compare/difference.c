@@ -136,7 +136,8 @@ static double comparable_loss(const struct findings *findings, const struct find
 {
 	double lost = findings->lost.mid;
 
-	if (!findings->has_estimate || findings->doubt == DOUBT_UNSEEN)
+	if (!findings->has_estimate || findings->doubt == DOUBT_UNSEEN ||
+	    findings->doubt == DOUBT_MISSED)
 		return NAN;
 	for_each_row(cause, &findings->causes)
 		if (cause_stage(cause->id) != STAGE_CALL && !find_cause(other, cause->id))

@@ -3,6 +3,7 @@
 #include "compare/merge.h"
 #include "model/range.h"
 #include "model/sites.h"
+#include "model/verdict/missed.h"
 
 void analysis_free(struct analysis *analysis)
 {
@@ -101,6 +102,7 @@ static void add_losses(struct merge *merge, const struct findings *findings)
 {
 	double wall_ns = findings->wall_ns;
 
+	missed_add(&merge->missed, &findings->missed);
 	merge->unseen_ns += findings->has_calls ? findings->unseen_share * wall_ns : wall_ns;
 	if (findings->has_calls) {
 		merge->allocations = saturating_add(merge->allocations, findings->allocations);
@@ -207,6 +209,7 @@ const struct findings *merge_finish(struct merge *merge)
 	findings->lost = scale_range(merge->lost_ns, ratio(1, merge->judged_ns));
 	findings->overhead = ratio(merge->overhead_ns, merge->judged_ns);
 	findings->unseen_share = ratio(merge->unseen_ns, all_ns);
+	findings->missed = merge->missed;
 	findings->doubt = doubt_about(findings, &findings->lost);
 	findings->verdict = verdict_on(findings, &findings->lost);
 	if (findings->has_calls) {

@@ -21,6 +21,7 @@ struct merge {
 	double judged_ns, unseen_ns, overhead_ns;
 	struct range lost_ns, causes_ns[NR_CAUSES];
 	double measured_ns[NR_CAUSES];
+	struct missed missed;
 	int64_t allocations, frees;
 	struct stack_store store;
 	TABLE_OF(struct stack_finding) stacks;

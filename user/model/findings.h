@@ -17,7 +17,8 @@ enum doubt {
 	DOUBT_NONE,
 	DOUBT_UNSEEN,
 	DOUBT_TOO_SHORT,
-	DOUBT_TOO_WIDE
+	DOUBT_TOO_WIDE,
+	DOUBT_MISSED /* see struct missed */
 };
 
 /* Shares of the run's wall time. */
@@ -112,6 +113,7 @@ enum gap_reason {
 	GAP_NO_PAGE_PROBES,
 	GAP_NO_TIMER,
 	GAP_HEAP_HIDDEN,
+	GAP_PARTIAL_MAP,
 	GAP_NO_SHARING_COSTS,
 	GAP_SOME_RUNS_ONLY, /* of those merged */
 	NR_GAP_REASONS
@@ -120,6 +122,19 @@ enum gap_reason {
 struct gap {
 	enum cause id;
 	enum gap_reason reason;
+};
+
+/* What the recorder could not watch, in programs that had the agent. */
+struct missed {
+	bool is_known; /* old profiles say only how many threads */
+	double wall_ns;
+	int64_t nr_calls, nr_processes, nr_threads; /* counted, but not timed */
+	double most_untimed_ns;			    /* that those calls could have cost */
+	double unwatched_ns;
+	int64_t nr_lost_samples, nr_kept_samples;
+	int64_t nr_partial_maps;
+	bool has_uncounted; /* processes, perhaps */
+	bool lacks_subjects_map;
 };
 
 /* All threads' calls of one type. */
@@ -219,6 +234,7 @@ struct findings {
 	/* The busiest whose calls were not seen, and the share of the run spent in all such. */
 	const struct process_row *unseen;
 	double unseen_share;
+	struct missed missed;
 
 	enum verdict verdict;
 	enum doubt doubt;

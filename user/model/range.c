@@ -48,6 +48,13 @@ struct range widen(struct range readings, double nr_samples)
 	};
 }
 
+static bool could_hide_a_loss(const struct missed *missed)
+{
+	return missed->has_uncounted || missed->lacks_subjects_map ||
+	       ratio(missed->most_untimed_ns, missed->wall_ns) >= SLOWED_FROM ||
+	       ratio(missed->unwatched_ns, missed->wall_ns) >= MAX_UNSEEN_SHARE;
+}
+
 enum doubt doubt_about(const struct findings *findings, const struct range *lost)
 {
 	if (!findings->subject)
@@ -58,6 +65,8 @@ enum doubt doubt_about(const struct findings *findings, const struct range *lost
 		return DOUBT_NONE;
 	if (!findings->has_calls || findings->unseen_share >= MAX_UNSEEN_SHARE)
 		return DOUBT_UNSEEN;
+	if (could_hide_a_loss(&findings->missed))
+		return DOUBT_MISSED;
 	return lost->mid >= SLOWED_FROM || lost->high > MAX_HIGH_WHEN_FINE ? DOUBT_TOO_WIDE :
 									     DOUBT_NONE;
 }

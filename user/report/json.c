@@ -2,6 +2,7 @@
 /* Findings as JSON. Scripts rely on every key: add, but never rename or remove. */
 #include "report/advice_words.h"
 #include "report/json.h"
+#include "report/missed.h"
 #include "report/report.h"
 #include "report/words.h"
 
@@ -338,6 +339,7 @@ static json_t *runs(const struct findings *findings)
 json_t *findings_object(const struct findings *findings)
 {
 	static const char *const doubts[] = { [DOUBT_UNSEEN] = "calls_not_seen",
+					      [DOUBT_MISSED] = "calls_not_seen",
 					      [DOUBT_TOO_SHORT] = "too_short",
 					      [DOUBT_TOO_WIDE] = "range_too_wide" };
 	const struct run_row *run = findings->profile->run.rows;
@@ -373,6 +375,8 @@ json_t *findings_object(const struct findings *findings)
 			  findings->memory.process ? census(&findings->memory) : json_null()));
 	json_object_set_new(report, "advice", advice(findings));
 	json_object_set_new(report, "not_measured", not_measured(findings));
+	if (findings->missed.is_known)
+		json_object_set_new(report, "missed", missed_object(&findings->missed));
 	json_object_set_new(report, "phases", phase_list(findings));
 	json_object_set_new(report, "runs", runs(findings));
 	return report;

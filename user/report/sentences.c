@@ -33,6 +33,10 @@ static char *doubt_sentence(const struct findings *findings)
 	if (findings->has_estimate)
 		snprintf(estimate, sizeof(estimate), " What could be measured costs %s %s.",
 			 percent(findings->lost.mid).text, bounds(&findings->lost).text);
+	if (findings->doubt == DOUBT_MISSED)
+		return xasprintf(
+			"UNKNOWN: memperf missed too much of this run; see 'Not measured'.%s",
+			estimate);
 	return xasprintf("UNKNOWN: memperf cannot see the allocator's calls in %s, which %s.%s",
 			 unseen && *unseen->name ? unseen->name : "the program",
 			 why_unseen(findings), estimate);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "report/missed.h"
 #include "report/report.h"
 #include "report/sentences.h"
 #include "report/terminal.h"
@@ -178,10 +179,10 @@ static void put_gaps(const struct terminal *terminal, const struct findings *fin
 {
 	const struct gap *end = findings->not_measured.rows + findings->not_measured.nr;
 	bool partly_unseen = findings->has_calls && findings->unseen_share >= MIN_SHOWN_UNSEEN;
-	int64_t nr_unseen_threads = findings->subject ? findings->subject->nr_unseen_threads : 0;
+	struct missed_notes notes = missed_notes(&findings->missed);
 	char *ids = NULL;
 
-	if (!findings->not_measured.nr && !partly_unseen && !nr_unseen_threads &&
+	if (!findings->not_measured.nr && !partly_unseen && !notes.nr &&
 	    !lacks_source(findings->profile))
 		return;
 	put(terminal, PLAIN, "\n");
@@ -196,9 +197,9 @@ static void put_gaps(const struct terminal *terminal, const struct findings *fin
 	if (partly_unseen)
 		put_gap(terminal, xasprintf("%s of the run", percent(findings->unseen_share).text),
 			"it was spent in processes whose calls could not be seen");
-	if (nr_unseen_threads)
-		put_gap(terminal, xasprintf("%lld threads", (long long)nr_unseen_threads),
-			"too many were alive at once, or the agent could map no memory for them");
+	for_each_row(note, &notes)
+		put_gap(terminal, note->what, note->why);
+	free(notes.rows);
 	for_each_row(source, &findings->profile->sources)
 		if (is_gap(source))
 			put_gap(terminal, xstrdup(source->unmeasured), source->missing);

@@ -12,6 +12,7 @@
 #include "model/verdict/details.h"
 #include "model/verdict/evidence.h"
 #include "model/verdict/gaps.h"
+#include "model/verdict/missed.h"
 
 /* Shorter runs are mostly start-up, and give too few polls to tell 5% from none. */
 #define MIN_WALL_NS (50 * NSEC_PER_MSEC)
@@ -100,6 +101,7 @@ void analyse(const struct profile *profile, struct findings *findings)
 				      outcomes[SCENARIO_HIGH].lost },
 		      samples_within(findings, findings->wall_ns));
 	choose_subjects(&likeliest->accounts, &outcomes[SCENARIO_MID], findings);
+	findings->missed = find_missed(findings);
 	findings->has_estimate = findings->subject && run->wall_ns >= MIN_WALL_NS;
 	find_accesses(likeliest, findings);
 	findings->lost.high = fmin(

@@ -31,6 +31,8 @@ enum gap_reason gap_of(const struct estimate *estimate, const struct findings *f
 		return GAP_NO_TIMER;
 	if (needs & NEEDS_OBJECT_MAP && findings->subject->heap_hidden > 0)
 		return GAP_HEAP_HIDDEN;
+	if (needs & NEEDS_OBJECT_MAP && findings->missed.lacks_subjects_map)
+		return GAP_PARTIAL_MAP;
 	if (needs & NEEDS_SHARING_COSTS && estimate->stalls.lines.nr &&
 	    !estimate->accounts.costs->shared_ns[INCREMENT_LOCKED])
 		return GAP_NO_SHARING_COSTS;

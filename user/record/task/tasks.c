@@ -129,7 +129,7 @@ struct task *task_for_untimed(struct tasks *tasks)
 	if (tasks->untimed)
 		return tasks->untimed;
 	for_each_row(first, &profile->processes) {
-		if (!first->allocator)
+		if (!first->allocator || first->own_malloc)
 			continue;
 		process.row = push_row(&profile->processes, .pid = NONE, .parent = NONE,
 				       .name = UNTIMED_NAME, .allocator = first->allocator,

@@ -306,6 +306,8 @@ function drawGaps() {
 
 	for (const { id, reason } of report.not_measured)
 		reasons.set(reason, [...reasons.get(reason) ?? [], id]);
+	for (const { what, why } of report.missed?.notes ?? [])
+		reasons.set(why, [what]);
 	fill("gaps", [...reasons].map(([reason, ids]) => element("p", {}, `${ids.join(", ")}: `, dim(reason))));
 }
 

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Sums what the recorder could not watch, and how much of a loss that could hide. */
+#include "model/verdict/missed.h"
+
+static int64_t count_of(int64_t value)
+{
+	return value == NONE ? 0 : value;
+}
+
+/* As under a bad allocator: each call takes a lock, and each page that is allocated faults. */
+static double most_untimed_ns(const struct profile *profile)
+{
+	const struct calibration_row *costs = profile->calibration.rows;
+	const struct run_row *run = profile->run.rows;
+
+	return or_zero(run->nr_untimed_calls) * costs->shared_call_ns +
+	       or_zero(run->untimed_bytes) / PAGE_BYTES * costs->fault_ns;
+}
+
+struct missed find_missed(const struct findings *findings)
+{
+	const struct profile *profile = findings->profile;
+	const struct run_row *run = profile->run.rows;
+	struct missed missed = {
+		.is_known = run->nr_untimed_calls != NONE,
+		.wall_ns = (double)run->wall_ns,
+		.nr_calls = count_of(run->nr_untimed_calls),
+		.nr_processes = count_of(run->nr_untimed_processes),
+		.most_untimed_ns = most_untimed_ns(profile),
+		.unwatched_ns = or_zero(run->unwatched_ns),
+		.nr_lost_samples = count_of(run->nr_lost_samples),
+		.has_uncounted = run->missed_processes > 0,
+	};
+
+	for_each_row(process, &profile->processes) {
+		missed.nr_threads = saturating_add(missed.nr_threads, process->nr_unseen_threads);
+		missed.nr_partial_maps += process->map_is_partial > 0;
+	}
+	for_each_row(thread, &profile->threads)
+		missed.nr_kept_samples =
+			saturating_add(missed.nr_kept_samples, thread->timer_samples);
+	missed.lacks_subjects_map = findings->subject && findings->subject->map_is_partial > 0;
+	return missed;
+}
+
+void missed_add(struct missed *sum, const struct missed *missed)
+{
+	sum->is_known |= missed->is_known;
+	sum->wall_ns += missed->wall_ns;
+	sum->nr_calls = saturating_add(sum->nr_calls, missed->nr_calls);
+	sum->nr_processes = saturating_add(sum->nr_processes, missed->nr_processes);
+	sum->nr_threads = saturating_add(sum->nr_threads, missed->nr_threads);
+	sum->most_untimed_ns += missed->most_untimed_ns;
+	sum->unwatched_ns += missed->unwatched_ns;
+	sum->nr_lost_samples = saturating_add(sum->nr_lost_samples, missed->nr_lost_samples);
+	sum->nr_kept_samples = saturating_add(sum->nr_kept_samples, missed->nr_kept_samples);
+	sum->nr_partial_maps += missed->nr_partial_maps;
+	sum->has_uncounted |= missed->has_uncounted;
+	sum->lacks_subjects_map |= missed->lacks_subjects_map;
+}
