@@ -63,6 +63,9 @@ struct field {
 /* A field that is not named here is still a word of "segment", but is seldom hit. */
 static const struct field fields[] = {
 	{ "segment", false, 0, sizeof(struct segment), 1, 0 },
+	{ ONE(tally.counts) },
+	{ ONE(tally.bytes) },
+	{ ONE(tally.nr_processes) },
 	{ ONE(pid) },
 	{ ONE(parent_pid) },
 	{ ONE(nr_slots) },
@@ -70,6 +73,8 @@ static const struct field fields[] = {
 	{ ONE(nr_unseen_threads) },
 	{ ONE(nr_forks) },
 	{ ONE(nr_leaves) },
+	{ ONE(is_forked) },
+	{ ONE(map_is_partial) },
 	{ ONE(peak_resident_bytes) },
 	{ ONE(image) },
 	{ ONE(image.allocator) },
@@ -299,7 +304,7 @@ static void record_play(struct profile *profile, char *text)
 	profile->run.rows->wall_ns = play.recording.tasks.now_ns;
 
 	stacks_free(&play.recording);
-	free(play.recording.tasks.rows.rows);
+	tasks_free(&play.recording.tasks);
 	munmap(play.segment, sizeof(*play.segment));
 	close(play.segment_fd);
 }
