@@ -11,6 +11,7 @@ import pytest
 from harness import MEMPERF, MEMPERF_RUN, PATIENCE, Recording, started, succeed, wait_until
 
 NR_WORKERS = 4
+ADD_UNTIMED = "UPDATE calls SET untimed ="
 AS_ANOTHER_USER = ["setpriv", "--reuid=2", "--regid=2", "--clear-groups"]
 
 
@@ -108,23 +109,29 @@ def test_a_run_that_the_recorder_slept_through_is_never_fine(program):
 
 
 @pytest.mark.parametrize("change, verdict", [
-    ("nr_untimed_calls = 10, untimed_bytes = 1000", "fine"),
-    ("nr_untimed_calls = 1000000000", "unknown"),
-    ("nr_untimed_calls = 10, untimed_bytes = 1000000000000", "unknown"),
-    ("unwatched_ns = wall_ns / 100", "fine"),
-    ("unwatched_ns = wall_ns / 2", "unknown"),
-    ("missed_processes = 1", "unknown")])
+    (f"{ADD_UNTIMED} 10 WHERE id = 0", "fine"),
+    (f"{ADD_UNTIMED} 1000000000 WHERE id = 0", "unknown"),
+    (f"{ADD_UNTIMED} 10 WHERE id = 0; UPDATE run SET untimed_bytes = 1 << 40", "unknown"),
+    ("UPDATE run SET unwatched_ns = wall_ns / 15", "fine"),
+    ("UPDATE run SET unwatched_ns = wall_ns / 2", "unknown"),
+    ("UPDATE run SET missed_processes = 1", "unknown")])
 def test_how_much_may_be_missed_in_a_fine_run(innocent, change, verdict):
-    run = innocent.edited(f"UPDATE run SET {change}")
+    run = innocent.edited(change)
     assert run.report["verdict"] == verdict
     assert len(run.report["missed"]["notes"]) == 1
+
+
+def test_untimed_calls_do_not_make_the_others_look_faster(innocent):
+    timed = innocent.edited("UPDATE calls SET count = 100, inside_ns = 5000 WHERE id = 0", "timed")
+    both = timed.edited("UPDATE calls SET count = 1000, untimed = 900 WHERE id = 0")
+    assert both.report["calls"][0]["ns_per_call"] == timed.report["calls"][0]["ns_per_call"] > 0
 
 
 @pytest.fixture(scope="module")
 def innocent(tmp_path_factory, program):
     """A run with nothing to lose, and nothing missed however busy the machine was."""
     path = tmp_path_factory.mktemp("innocent") / "profile"
-    succeed(MEMPERF_RUN, "-qo", path, "--source=none", program("heap.c"), "computes", 300)
+    succeed(MEMPERF_RUN, "-qo", path, "--source=none", program("forks.c"), "computes", 200)
     return Recording(path).edited(
         "UPDATE run SET unwatched_ns = 0, poll_ns_squared = 1e-3 * wall_ns * wall_ns;"
         "UPDATE calls SET inside_ns = 0; UPDATE slices SET inside_ns = 0, lock_ns = 0",

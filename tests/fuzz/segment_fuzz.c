@@ -67,7 +67,14 @@ static const struct field fields[] = {
 	{ ONE(tally.bytes) },
 	{ ONE(tally.nr_processes) },
 	{ ONE(pid) },
+	{ ONE(procfs_pid) },
 	{ ONE(parent_pid) },
+	{ ONE(is_forked) },
+	{ ONE(map_is_partial) },
+	{ ONE(cookie) },
+	{ ONE(tally.bytes) },
+	{ ONE(tally.nr_processes) },
+	{ EACH(tally.counts, ) },
 	{ ONE(nr_slots) },
 	{ ONE(nr_contexts) },
 	{ ONE(nr_unseen_threads) },
@@ -161,6 +168,16 @@ static void hand_over(struct play *play)
 	follow_segment(&play->recording, getpid(), segment);
 }
 
+/* Procfs finds a forked child with no segment. It is this process again, as nothing else runs. */
+static void find_child(struct play *play)
+{
+	struct tasks *tasks = &play->recording.tasks;
+
+	if (tasks->processes)
+		follow_child(tasks, tasks->processes, getpid(),
+			     &(struct task_stat){ .is_forked = true });
+}
+
 static void poll_once(struct play *play)
 {
 	struct recording *recording = &play->recording;
@@ -219,6 +236,8 @@ static void take_step(struct play *play, const char *name, uint64_t value, uint6
 {
 	if (!strcmp(name, "hand-over"))
 		hand_over(play);
+	else if (!strcmp(name, "child"))
+		find_child(play);
 	else if (!strcmp(name, "poll"))
 		poll_once(play);
 	else if (!strcmp(name, "scan"))

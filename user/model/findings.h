@@ -145,6 +145,7 @@ struct call_finding {
 	bool remote;
 	int64_t count;
 	int64_t reused;
+	double nr_timed;  /* of @count, those that the times below are of */
 	double inside_ns; /* less time preempted; 0 if no poll found such a call */
 	double net_ns;	  /* the same, without page faults and the agent's way in and out */
 	double baseline_ns;

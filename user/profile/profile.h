@@ -43,8 +43,7 @@ struct run_row {
 	double agent_fast_calls; /* the agent's own work on a call, in units of call_ns */
 	double agent_slow_calls;
 	/* What was not seen. All are NONE in a profile of format 1 or 2. */
-	int64_t nr_untimed_calls; /* counted, by threads that the recorder did not follow */
-	int64_t untimed_bytes;	  /* that those calls allocated */
+	int64_t untimed_bytes; /* allocated by threads that the recorder did not follow */
 	int64_t nr_untimed_processes;
 	int64_t missed_processes; /* some may not even have been counted */
 	int64_t unwatched_ns;	  /* for which the recorder was stopped or kept from running */
@@ -185,6 +184,7 @@ struct call_row {
 	int64_t remote;
 	int64_t count;
 	int64_t reused;	   /* of @count */
+	int64_t untimed;   /* of @count, those that no poll could have found; NONE if not known */
 	int64_t inside_ns; /* wall time */
 	int64_t zeroed_bytes;
 	int64_t moved_bytes;

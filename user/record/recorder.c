@@ -105,6 +105,7 @@ static void run_jobs(struct recorder *recorder)
 	int64_t now_ns = recording->tasks.now_ns;
 
 	sources_call(&recorder->sources, poll);
+	stacks_trim(recording);
 	if (job_begin(&recorder->harvest, now_ns)) {
 		follow_harvest(recording);
 		stacks_find_allocators(recording);

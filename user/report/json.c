@@ -224,7 +224,8 @@ static json_t *calls(const struct findings *findings)
 				  "parallel", type->parallel, "count", integer_value(type->count),
 				  "reused", integer_value(frees ? NONE : type->reused), "remote",
 				  frees ? json_boolean(type->remote) : json_null(), "ns_per_call",
-				  real_if(type->inside_ns > 0, type->inside_ns / count),
+				  real_if(type->inside_ns > 0,
+					  type->inside_ns / fmax(1, type->nr_timed)),
 				  "baseline_ns_per_call",
 				  real_if(true, type->baseline_ns / count)));
 	}

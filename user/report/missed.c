@@ -3,7 +3,10 @@
 #include "report/missed.h"
 
 /* A few samples of any run fall in a thread that is not yet known. */
-#define MIN_SHOWN_LOST_SAMPLES 0.05
+#define MIN_SHOWN_LOST_SAMPLES 20
+#define MIN_SHOWN_LOST_SHARE 0.05
+/* Less would be printed as none. */
+#define MIN_SHOWN_UNWATCHED_NS (10 * NSEC_PER_MSEC)
 
 static char *counted(int64_t nr, const char *one, const char *many)
 {
@@ -38,12 +41,12 @@ struct missed_notes missed_notes(const struct missed *missed)
 		push_row(
 			&notes, xstrdup("some processes"),
 			"the recorder had no room for them, or was behind when they started, so their calls may not even be counted");
-	if (missed->unwatched_ns)
+	if (missed->unwatched_ns >= MIN_SHOWN_UNWATCHED_NS)
 		push_row(
 			&notes, xasprintf("%.2f s of the run", missed->unwatched_ns / NSEC_PER_SEC),
 			"the recorder was stopped or kept from running, so calls were counted but not timed");
-	if (ratio(nr_lost, nr_lost + (double)missed->nr_kept_samples) >= MIN_SHOWN_LOST_SAMPLES &&
-	    (notes.nr || nr_lost >= 1 / MIN_SHOWN_LOST_SAMPLES))
+	if (nr_lost >= MIN_SHOWN_LOST_SAMPLES &&
+	    ratio(nr_lost, nr_lost + (double)missed->nr_kept_samples) >= MIN_SHOWN_LOST_SHARE)
 		push_row(&notes, counted(missed->nr_lost_samples, "timer sample", "timer samples"),
 			 "they fell in processes too brief to follow, or the recorder was behind");
 	if (missed->nr_partial_maps)

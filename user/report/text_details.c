@@ -27,7 +27,7 @@ static void put_call(const struct terminal *terminal, const struct call_finding 
 		put(terminal, PLAIN, "%4s reused  ", percent((double)type->reused / nr).text);
 	put(terminal, PLAIN, "%7s %9s %9s %9s\n", count(type->count).text,
 	    type->inside_ns > 0 ? duration(type->inside_ns).text : "-",
-	    type->inside_ns > 0 ? duration(type->inside_ns / nr).text : "-",
+	    type->inside_ns > 0 ? duration(type->inside_ns / fmax(1, type->nr_timed)).text : "-",
 	    duration(type->baseline_ns / nr).text);
 }
 

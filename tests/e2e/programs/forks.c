@@ -123,6 +123,12 @@ static void compute_briefly(void)
 	compute((double)number / 1000);
 }
 
+static void computes(void)
+{
+	mark(1);
+	compute_briefly();
+}
+
 static void child_computes(void)
 {
 	in_child(compute_briefly);
@@ -194,6 +200,7 @@ int main(int argc, char **argv)
 		{ "paused_storm", paused_storm },
 		{ "paused_work", paused_work },
 		{ "late_child_marks", late_child_marks },
+		{ "computes", computes },
 		{ "child_computes", child_computes },
 		{ "crowd", crowd },
 		{ "few_descriptors", few_descriptors },

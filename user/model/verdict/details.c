@@ -36,6 +36,7 @@ static void sum_calls(const struct accounts *accounts, struct findings *findings
 		type->remote = calls->remote;
 		type->count = saturating_add(type->count, calls->count);
 		type->reused = saturating_add(type->reused, calls->reused);
+		type->nr_timed += fmax(0, (double)calls->count - or_zero(calls->untimed));
 		type->inside_ns +=
 			(double)calls->inside_ns * accounts->threads.rows[calls->thread].on_cpu;
 		type->net_ns += (double)calls->inside_ns *

@@ -8,13 +8,12 @@ static int64_t count_of(int64_t value)
 }
 
 /* As under a bad allocator: each call takes a lock, and each page that is allocated faults. */
-static double most_untimed_ns(const struct profile *profile)
+static double most_untimed_ns(const struct profile *profile, int64_t nr_calls)
 {
 	const struct calibration_row *costs = profile->calibration.rows;
-	const struct run_row *run = profile->run.rows;
 
-	return or_zero(run->nr_untimed_calls) * costs->shared_call_ns +
-	       or_zero(run->untimed_bytes) / PAGE_BYTES * costs->fault_ns;
+	return (double)nr_calls * costs->shared_call_ns +
+	       or_zero(profile->run.rows->untimed_bytes) / PAGE_BYTES * costs->fault_ns;
 }
 
 struct missed find_missed(const struct findings *findings)
@@ -22,16 +21,17 @@ struct missed find_missed(const struct findings *findings)
 	const struct profile *profile = findings->profile;
 	const struct run_row *run = profile->run.rows;
 	struct missed missed = {
-		.is_known = run->nr_untimed_calls != NONE,
+		.is_known = run->untimed_bytes != NONE,
 		.wall_ns = (double)run->wall_ns,
-		.nr_calls = count_of(run->nr_untimed_calls),
 		.nr_processes = count_of(run->nr_untimed_processes),
-		.most_untimed_ns = most_untimed_ns(profile),
 		.unwatched_ns = or_zero(run->unwatched_ns),
 		.nr_lost_samples = count_of(run->nr_lost_samples),
 		.has_uncounted = run->missed_processes > 0,
 	};
 
+	for_each_row(calls, &profile->calls)
+		missed.nr_calls = saturating_add(missed.nr_calls, count_of(calls->untimed));
+	missed.most_untimed_ns = most_untimed_ns(profile, missed.nr_calls);
 	for_each_row(process, &profile->processes) {
 		missed.nr_threads = saturating_add(missed.nr_threads, process->nr_unseen_threads);
 		missed.nr_partial_maps += process->map_is_partial > 0;

@@ -11,6 +11,8 @@
 #include "record/symbols/unwind.h"
 #include "x86/registers.h"
 
+/* A test suite may build and run programs without end. Code in later ones has no name. */
+#define MAX_BINARIES 4096
 /* JIT code is in no file, and must not have the memory map read for each sample. */
 #define MIN_REFRESH_PERIOD_NS (50 * NSEC_PER_MSEC)
 /* A long map is read less often, to keep that to this part of one CPU. */
@@ -239,7 +241,7 @@ static int64_t module_row(struct profile *profile, Dwfl_Module *module, const ch
 	for_each_row(known, &profile->binaries)
 		if (!strcmp(known->path, path) && !strcmp(known->build_id ?: "", build_id ?: ""))
 			row = known - profile->binaries.rows;
-	if (row == NONE)
+	if (row == NONE && profile->binaries.nr < MAX_BINARIES)
 		row = push_row(&profile->binaries, profile_string(profile, path, SIZE_MAX),
 			       profile_string(profile, build_id, SIZE_MAX));
 	free(build_id);

@@ -248,13 +248,14 @@ void agent_harvest_tally(struct tasks *tasks, struct tally *tally)
 	for (unsigned int type = 0; type < NR_CALL_TYPES; type++) {
 		struct task *task = READ_ONCE(tally->counts[type]) ? task_for_untimed(tasks) : NULL;
 		int64_t count = task ? take_count(&tally->counts[type]) : 0;
+		struct call_row *row;
 
 		if (!count)
 			continue;
-		task_call_row(tasks, task, type)->count += count;
+		row = task_call_row(tasks, task, type);
+		row->count = row->untimed = saturating_add(row->count, count);
 		task_slice(tasks, task)->calls += count;
 		task_row(tasks, task)->end_ns = tasks->now_ns;
-		run->nr_untimed_calls = saturating_add(run->nr_untimed_calls, count);
 	}
 	run->untimed_bytes = saturating_add(run->untimed_bytes, take_count(&tally->bytes));
 	run->nr_untimed_processes =

@@ -15,6 +15,8 @@
 
 /* Spares short processes the search. The loader has usually finished by then. */
 #define SEARCH_AFTER_NS (15 * NSEC_PER_MSEC)
+/* Each takes a millisecond or more, and the rest can wait for the next turn. */
+#define MAX_SEARCHES_AT_ONCE 8
 
 /* No count gets this far unless the program has written over it. */
 #define MAX_TOTAL 1e15
@@ -22,6 +24,9 @@
 #define MIN_LISTED_CALLS 100
 #define MIN_LISTED_BYTES (1 << 20)
 #define MAX_ALLOCATION_ROWS 8192
+
+/* Each takes some hundreds of KiB. Past this many, the one that was used longest ago is freed. */
+#define MAX_UNWINDERS 64
 
 struct context_site {
 	int32_t frame_plus_one;	 /* of the latest stack that faulted, or the first, or the caller */
@@ -33,7 +38,8 @@ struct context_site {
 
 struct process_code {
 	struct unwinder *unwinder;
-	struct context_site *sites;
+	uint64_t last_use;		     /* of @unwinder */
+	TABLE_OF(struct context_site) sites; /* by pair of contexts */
 	bool searched;
 	struct allocator_code found;
 };
@@ -52,11 +58,33 @@ static struct process_code *code_of(struct process *process)
 
 static struct unwinder *unwinder_of(struct process *process)
 {
+	static uint64_t nr_uses;
 	struct process_code *code = code_of(process);
 
 	if (!code->unwinder)
 		code->unwinder = unwinder_new(process->pid);
+	code->last_use = ++nr_uses;
 	return code->unwinder;
+}
+
+void stacks_trim(struct recording *recording)
+{
+	for (;;) {
+		struct process_code *oldest = NULL;
+		size_t nr = 0;
+
+		for_each_process(process, &recording->tasks) {
+			if (!process->code || !process->code->unwinder)
+				continue;
+			nr++;
+			if (!oldest || process->code->last_use < oldest->last_use)
+				oldest = process->code;
+		}
+		if (nr <= MAX_UNWINDERS)
+			return;
+		unwinder_free(oldest->unwinder);
+		oldest->unwinder = NULL;
+	}
 }
 
 bool in_found_allocator(const struct process *process, uint64_t pc)
@@ -66,6 +94,8 @@ bool in_found_allocator(const struct process *process, uint64_t pc)
 
 void stacks_find_allocators(struct recording *recording)
 {
+	int nr_searches = 0;
+
 	for_each_process(process, &recording->tasks) {
 		struct process_row *row = process_row(&recording->tasks, process);
 		struct process_code *code = code_of(process);
@@ -75,6 +105,8 @@ void stacks_find_allocators(struct recording *recording)
 			cpu_ns += task->counted.cpu_ns;
 		if (code->searched || cpu_ns < SEARCH_AFTER_NS)
 			continue;
+		if (nr_searches++ == MAX_SEARCHES_AT_ONCE)
+			return;
 		code->searched = true;
 		code->found = unwinder_find_allocator(unwinder_of(process), !process->segment);
 		if (code->found.name)
@@ -165,10 +197,11 @@ void stacks_add(struct recording *recording, const struct task *task, const uint
 static struct context_site *site_of(struct process *process, unsigned int context)
 {
 	struct process_code *code = code_of(process);
+	size_t pair = context % MEMPERF_NR_CONTEXTS / 2;
 
-	if (!code->sites)
-		code->sites = xcalloc(MEMPERF_NR_CONTEXTS / 2, sizeof(*code->sites));
-	return &code->sites[context % MEMPERF_NR_CONTEXTS / 2];
+	while (code->sites.nr <= pair)
+		add_row(&code->sites);
+	return &code->sites.rows[pair];
 }
 
 int64_t stacks_context_frame(struct recording *recording, struct process *process, unsigned int id)
@@ -309,7 +342,7 @@ void stacks_release_process(struct process *process)
 	struct process_code *code = code_of(process);
 
 	unwinder_free(code->unwinder);
-	free(code->sites);
+	free(code->sites.rows);
 	free(code->found.ranges.rows);
 	free(code);
 }

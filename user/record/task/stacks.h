@@ -24,6 +24,8 @@ void stacks_collect(struct recording *recording, struct process *process);
 void stacks_collect_contexts(struct recording *recording, struct process *process);
 /* The process runs another program, or none. */
 void stacks_freeze(struct process *process);
+/* Frees what can be had again, down to a bound. */
+void stacks_trim(struct recording *recording);
 void stacks_release_process(struct process *process);
 void stacks_free(struct recording *recording);
 
