@@ -75,6 +75,7 @@ def test_a_user_cannot_watch_their_own_more_capable_program(guest, helper_grante
     assert answers.errnos == [errno.EACCES]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("model", ["ibs", "skylake"])
 @pytest.mark.parametrize("grant, suid_dumpable", [
     ("chmod u+s", 0), ("chmod u+s", 1), ("chmod u+s", 2), ("chmod g+s", 0), ("chmod o-r", 0),
@@ -112,6 +113,7 @@ def test_a_client_at_its_memory_limit_is_refused_and_nothing_is_killed(guest, cg
     assert answers.whoami
 
 
+@pytest.mark.full
 def test_a_session_takes_under_16_mib_on_64_cpus(large_guest):
     large_guest.run(f"mkdir {GROUP}; insmod pmu_standin.ko model=ibs")
     answers = play(large_guest, f"""spawn {{ {touch(0, 20000)} pause }}

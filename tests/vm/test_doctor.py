@@ -86,6 +86,7 @@ def test_the_timer_follows_the_guests_policy(guest, paranoid, state):
     assert state == "works" or f"perf_event_paranoid={paranoid - 1}" in line[0]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("model, skipped", [("ibs", set()), ("skylake", set()),
                                             ("sapphire_rapids", {"latency"})])
 def test_a_sound_back_end_passes(standin, sampled_selftest, model, skipped):
@@ -98,6 +99,7 @@ def test_a_sound_back_end_passes(standin, sampled_selftest, model, skipped):
     assert ("only to a group of events" in done.stdout) == bool(skipped)
 
 
+@pytest.mark.full
 def test_each_kind_of_core_is_tested_alone(standin, sampled_selftest):
     standin("meteorlake_hybrid")
     # The stand-in's odd CPUs are E-cores, but it does not publish that as the driver does.
@@ -113,6 +115,7 @@ def test_each_kind_of_core_is_tested_alone(standin, sampled_selftest):
     assert done.stdout.count("needs two CPUs") == 4
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("model, defects, failed", [
     ("ibs", "skid,too-often,all-hits",
      {"instructions", "sample-rate", "cache-misses", "tlb-misses", "latency", "hitm"}),
@@ -124,12 +127,14 @@ def test_each_defect_fails_its_own_checks(standin, sampled_selftest, model, defe
     assert (done.returncode, checks(done.stdout, "FAIL")) == (1, failed), done.stdout
 
 
+@pytest.mark.full
 def test_a_back_end_that_gives_no_samples_fails_every_hardware_check(guest, standin):
     standin("skylake")
     done = guest.run("memperf doctor --selftest", check=False)
     assert (done.returncode, checks(done.stdout, "FAIL")) == (1, HARDWARE), done.stdout
 
 
+@pytest.mark.full
 def test_a_session_that_holds_ibs_is_named_as_the_cause(guest, standin):
     standin("ibs")
     done = guest.run("memperf-run -q -o /dev/null --source module "

@@ -31,6 +31,7 @@ def shares_of_misses(guest, layout):
     return {cause: int(share) for share, cause in re.findall(r"(\d+)%  (\w+)\n", table)[:4]}
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("model, guilty, innocent, cause", [
     ("ibs", "aligned", "staggered", "cache_conflict"),
     ("skylake", "scattered", "shuffled", "cache_locality"),

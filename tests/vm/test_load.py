@@ -35,6 +35,7 @@ def test_a_killed_client_frees_everything_and_the_target_runs_on(guest, storm):
     assert answers.sessions[0].status.attributed > 0
 
 
+@pytest.mark.full
 def test_a_client_killed_in_the_middle_of_a_request(guest, storm):
     guest.run(f"""
         sleep 1000 & target=$!
@@ -70,6 +71,7 @@ def test_rmmod_is_refused_while_a_session_is_open(guest):
     assert guest.run(f"test -e {STATS}", check=False).returncode == 1
 
 
+@pytest.mark.full
 def test_rmmod_races_with_clients(guest, storm):
     unloads = guest.run("""
         sleep 1000 & target=$!
@@ -97,6 +99,7 @@ def test_a_cpu_that_comes_online_is_sampled(guest, standin, model):
     assert (session.heap_pages()[0]["load"], session.heap_pages()[1]["fault"]) == (8, 2)
 
 
+@pytest.mark.full
 def test_hotplug_races_with_sessions(guest, storm):
     answers = play(guest, f"""spawn {{ {BUSY} }} connect best start release
         thread {{ repeat 4 {{ sh 'echo 0 >{CPU_1}; echo 1 >{CPU_1}' }} }}
@@ -123,6 +126,7 @@ def test_full_tables_keep_the_hot_rows_and_count_the_rest(guest, standin):
     assert session.heap_pages()[hot]["samples"] == session.objects()[hot * PAGE, 64, 301] == 2000
 
 
+@pytest.mark.full
 def test_more_processes_than_there_are_images(guest):
     if guest.kernel.name != "6.12":
         pytest.skip("thousands of forks are slow, and one kernel is enough for them")
@@ -131,6 +135,7 @@ def test_more_processes_than_there_are_images(guest):
     assert len(session.rows("images")) == 4301
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("model", BOTH)
 def test_eight_clients_each_see_their_own_target(guest, standin, model):
     standin(model)
@@ -159,6 +164,7 @@ def test_eight_sessions_on_one_target_agree(guest, standin, model):
             for session in answers.sessions.values()] == [(1, 9)] * 8
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("model", BOTH)
 def test_each_allocation_of_an_open_may_fail(debug_guest, standin, model):
     standin(model)

@@ -17,6 +17,7 @@ def test_dkms_installs_the_version_that_is_loaded(guest):
         (guest.shared / "dkms-status").read_text()
 
 
+@pytest.mark.full
 def test_the_debian_package_builds_a_module_that_loads(guest):
     kernel = guest.kernel
     if kernel.name != "6.1":
@@ -50,6 +51,7 @@ def test_reloading_starts_afresh_and_says_nothing(guest):
     assert watch(guest, touch(0, 2)).heap_pages() == first_faults(0, 2)
 
 
+@pytest.mark.full
 def test_kunit(debug_guest):
     results = debug_guest.run("""insmod memperf_kunit.ko
         cat /sys/kernel/debug/kunit/memperf/results; rmmod memperf_kunit""").stdout

@@ -105,6 +105,7 @@ def test_sessions_are_limited(guest):
     assert answers.stats[0].sessions == SESSIONS_IN_ALL
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("model, seed", [("ibs", 1), ("icelake", 2)])
 def test_50000_malformed_messages(guest, standin, model, seed):
     standin(model)
