@@ -70,6 +70,7 @@ struct offer {
 
 struct board {
 	uint64_t nr_tickets;
+	uint32_t next_tally;
 	int32_t nr_eager_children; /* the recorder raises it, and each such child lowers it */
 	struct offer offers[NR_OFFERS];
 	struct tally tallies[NR_TALLIES];

@@ -76,9 +76,12 @@ def test_a_child_that_never_allocates_is_not_taken_for_one_without_the_agent(rec
     assert run.sql("SELECT name, allocator FROM processes") == [("forks", "glibc")] * 2
 
 
-def test_a_child_cannot_read_its_parents_stacks(record, program):
-    """The parent has the board and its segment; the child keeps only the board."""
-    assert record(program("forks.c"), "shared_mappings", 0).stdout == "21"
+def test_from_its_first_call_a_child_cannot_read_its_parents_stacks(record, program):
+    parent, child, _ = ({line.split()[4] for line in maps.splitlines() if "memfd:memperf" in line}
+                        for maps in record(program("forks.c"), "shared_mappings", 0)
+                        .stdout.split("\nend\n"))
+    # The parent has the board and its segment.
+    assert (len(parent), len(parent & child)) == (2, 1)
 
 
 @pytest.mark.parametrize("limit, followed", [(3, False), (4, True)])

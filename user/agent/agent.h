@@ -50,7 +50,6 @@ struct thread {
 /* process.c */
 extern struct segment *segment; /* private and empty while the process has none to share */
 extern struct image own_image;	/* which a forked child inherits */
-void process_notice_fork(bool has_parents_segment);
 bool process_attach(size_t size, bool is_new_thread);
 void process_count_untimed(unsigned int type, size_t size);
 void process_keep_slots(unsigned int nr);
@@ -68,13 +67,12 @@ extern __tls struct slot *own_slot;
 extern uint32_t call_phase; /* CALL_PARALLEL or 0 */
 /* Inside a call that has no slot to say so. */
 extern __tls bool in_untimed_call;
-void threads_init(void);
+/* The states of this many threads are mapped at the start: @first. */
+#define NR_FIRST_THREADS 32
+void threads_init(struct thread *first);
 void threads_reset(void);
-bool threads_map_first(void);
 void thread_attach_first(void);
 struct thread *thread_attach(size_t size);
-void thread_after_fork(void);
-uint32_t thread_id(void);
 bool thread_wait(bool (*is_done)(const void *arg), const void *arg);
 bool threads_wait_outside_agent(void);
 void threads_give_back_slots(void);

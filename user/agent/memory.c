@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Maps the agent's memory, all in one stretch of addresses after the beacon.
+ * Maps the agent's memory, all in one stretch of addresses around the beacon.
  * There it shares page tables, which each fork() copies, and mlockall() can
  * tell it from the program's.
  */
@@ -14,6 +14,7 @@
 
 bool locks_new_memory;
 
+static uintptr_t first_address = MEMPERF_BEACON_ADDRESS;
 static uintptr_t next_address = MEMPERF_BEACON_ADDRESS + PAGE_BYTES;
 
 static void *map_at(uintptr_t address, size_t size, int flags, int fd)
@@ -32,7 +33,7 @@ static uintptr_t take_addresses(size_t size)
 
 bool is_agent_memory(uintptr_t address)
 {
-	return address >= MEMPERF_BEACON_ADDRESS && address < READ_ONCE(next_address);
+	return address >= first_address && address < READ_ONCE(next_address);
 }
 
 /* A new mapping would be locked and filled at once. One that grows stays as it was. */
@@ -58,14 +59,26 @@ void *map_private(size_t size)
 			       map_at(take_addresses(size), size, PRIVATE_FLAGS, -1);
 
 	/* The large tables are sparse. */
-	if (memory && size >= HUGE_PAGE_BYTES)
+	if (memory && size >= MIB)
 		checked_syscall(SYS_madvise, memory, size, MADV_NOHUGEPAGE);
 	return memory;
 }
 
-bool wipe_on_fork(void *memory, size_t size)
+void *map_wiped_on_fork(size_t size)
 {
-	return !checked_syscall(SYS_madvise, memory, size, MADV_WIPEONFORK);
+	void *memory = map_private(size);
+
+	if (!memory || !checked_syscall(SYS_madvise, memory, size, MADV_WIPEONFORK))
+		return memory;
+	unmap(memory, size);
+	return NULL;
+}
+
+/* Once, for what would otherwise split the tables in two. */
+void *map_before_beacon(size_t size)
+{
+	first_address = (MEMPERF_BEACON_ADDRESS - size) & -PAGE_BYTES;
+	return map_at(first_address, size, PRIVATE_FLAGS, -1);
 }
 
 void *map_beacon(void)

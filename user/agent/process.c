@@ -39,30 +39,24 @@ static struct process_state {
 		ATTACHED
 	} stage;
 	bool is_from_exec;
-	bool has_tallied;
 	unsigned int nr_failures;
-	uint64_t work; /* in calls, since the last try for a segment */
+	struct tally *tally; /* NULL until it is first needed */
+	uint64_t work;	     /* in calls, since the last try for a segment */
 } * state;
 
 /*
- * A child must not write to its parent's segment, and may lose the right to
- * read the stacks there. A call that was under way still needs the addresses.
+ * At a forked child's first call: nothing runs at the fork itself, so a child
+ * that only calls exec() or exits pays nothing. It gives up its parent's
+ * segment, since it may lose the right to read the stacks there. A call that
+ * was under way at the fork still needs the addresses.
  */
-static void drop_parents_segment(void)
+static void notice_fork(void)
 {
 	size_t kept = board ? 0 : sizeof(segment->tally);
 
-	replace_with_zeros((char *)segment + kept, segment_bytes - kept);
-}
-
-/* A child made by a raw clone() has run no handler, and still @has_parents_segment. */
-void process_notice_fork(bool has_parents_segment)
-{
-	if (!state || READ_ONCE(state->stage) != FORKED ||
-	    !try_cmpxchg(&state->stage, FORKED, ATTACHING))
+	if (!try_cmpxchg(&state->stage, FORKED, ATTACHING))
 		return;
-	if (has_parents_segment)
-		drop_parents_segment();
+	replace_with_zeros((char *)segment + kept, segment_bytes - kept);
 	store_release(&state->stage, TALLYING);
 }
 
@@ -106,6 +100,8 @@ bool process_attach(size_t size, bool is_new_thread)
 {
 	if (!state)
 		return false;
+	if (READ_ONCE(state->stage) == FORKED)
+		notice_fork();
 	if (READ_ONCE(state->stage) == TALLYING && is_worth_a_segment(size, is_new_thread) &&
 	    try_cmpxchg(&state->stage, TALLYING, ATTACHING)) {
 		bool attached = share_segment(segment_bytes, fill_segment);
@@ -117,6 +113,16 @@ bool process_attach(size_t size, bool is_new_thread)
 	return load_acquire(&state->stage) == ATTACHED;
 }
 
+static struct tally *choose_tally(void)
+{
+	uint32_t turn = board ? __atomic_fetch_add(&board->next_tally, 1, __ATOMIC_RELAXED) : 0;
+	struct tally *tally = board ? &board->tallies[turn % NR_TALLIES] : &segment->tally;
+
+	if (try_cmpxchg(&state->tally, NULL, tally) && READ_ONCE(state->stage) == TALLYING)
+		__atomic_add_fetch(&tally->nr_processes, 1, __ATOMIC_RELAXED);
+	return tally;
+}
+
 /* For a call of @type, by a thread with no slot, that allocated @size bytes. */
 void process_count_untimed(unsigned int type, size_t size)
 {
@@ -124,13 +130,10 @@ void process_count_untimed(unsigned int type, size_t size)
 
 	if (!state)
 		return;
-	tally = board ? &board->tallies[thread_id() % NR_TALLIES] : &segment->tally;
+	tally = READ_ONCE(state->tally) ?: choose_tally();
 	__atomic_add_fetch(&tally->counts[type], 1, __ATOMIC_RELAXED);
 	if (size)
 		__atomic_add_fetch(&tally->bytes, size, __ATOMIC_RELAXED);
-	if (!READ_ONCE(state->has_tallied) && READ_ONCE(state->stage) == TALLYING &&
-	    try_cmpxchg(&state->has_tallied, false, true))
-		__atomic_add_fetch(&tally->nr_processes, 1, __ATOMIC_RELAXED);
 }
 
 /* Unmaps the rest of the segment. */
@@ -151,13 +154,6 @@ static void after_fork_in_parent(void)
 {
 	if (load_acquire(&state->stage) == ATTACHED)
 		__atomic_add_fetch(&segment->nr_forks, 1, __ATOMIC_RELAXED);
-}
-
-/* All that a child pays if it only calls exec() or exits. */
-static void after_fork_in_child(void)
-{
-	thread_after_fork();
-	drop_parents_segment();
 }
 
 /* strtoul() needs the locale, which libc has not set up yet. */
@@ -224,23 +220,25 @@ static void describe_program(char **argv, char **envp)
 	}
 }
 
-/* The small tables come first, to share a page table with the beacon. */
+/* In this order, the small tables share a page table with the beacon, and the rest are one area. */
 static bool start_recording(char **argv, char **envp)
 {
-	struct process_state *first = has_room_for_agent() ? map_private(sizeof(*first)) : NULL;
+	struct {
+		struct process_state state;
+		struct thread threads[NR_FIRST_THREADS];
+	} *wiped = has_room_for_agent() ? map_wiped_on_fork(sizeof(*wiped)) : NULL;
 
-	if (!first || !wipe_on_fork(first, sizeof(*first)) || !threads_map_first())
+	if (!wiped)
 		return false;
+	threads_init(wiped->threads);
 	open_board();
-	if (!contexts_init() || !map_init())
-		return false;
-	segment = map_private(sizeof(*segment));
+	segment = contexts_init() && map_init() ? map_before_beacon(sizeof(*segment)) : NULL;
 	if (!segment)
 		return false;
 	describe_program(argv, envp);
 	raise_beacon();
-	*first = (struct process_state){ .stage = TALLYING, .is_from_exec = true };
-	state = first;
+	wiped->state = (struct process_state){ .stage = TALLYING, .is_from_exec = true };
+	state = &wiped->state;
 	return true;
 }
 
@@ -253,8 +251,7 @@ __attribute__((constructor)) static void agent_start(int argc, char **argv, char
 	next_resolve();
 	/* Only glibc gives a constructor arguments. */
 	if (!stands_aside && find_session(envp) && start_recording(argv, envp)) {
-		threads_init();
-		__register_atfork(NULL, after_fork_in_parent, after_fork_in_child, NULL);
+		__register_atfork(NULL, after_fork_in_parent, NULL, NULL);
 		thread_attach_first();
 		sandbox_watch();
 	}

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gives a thread its slot at its first call, and notes how it ends. */
-#include <errno.h>
 #include <sys/resource.h>
 #include <time.h>
 
+#include "agent/handover.h"
 #include "agent/memory.h"
 #include "agent/next.h"
 #include "agent/probe.h"
@@ -30,7 +30,7 @@ static long initial_peak_kib;
 static uint32_t nr_usable_slots = NR_SLOTS, nr_used_slots;
 
 /* From the thread's clock id: a sandbox may forbid gettid(). */
-uint32_t thread_id(void)
+static uint32_t thread_id(void)
 {
 	clockid_t clock = 0;
 
@@ -98,13 +98,15 @@ static void thread_exit(void *unused)
 		count_live(-1);
 }
 
-void threads_init(void)
+void threads_init(struct thread *first)
 {
 	struct rusage usage;
 
+	for (int i = 0; i < NR_FIRST_THREADS; i++)
+		threads[i] = &first[i];
 	/* One of the first keys, whose values glibc stores without allocating. */
 	pthread_key_create(&exit_key, thread_exit);
-	if (may_probe() && !getrusage(RUSAGE_SELF, &usage))
+	if (session.may_probe && !getrusage(RUSAGE_SELF, &usage))
 		initial_peak_kib = usage.ru_maxrss;
 }
 
@@ -200,22 +202,6 @@ bool threads_wait_outside_agent(void)
 	return true;
 }
 
-static struct thread *new_thread_state(void)
-{
-	struct thread *thread = map_private(sizeof(*thread));
-
-	/* If a filter forbids this, only a fork that runs its handlers is noticed. */
-	if (thread)
-		wipe_on_fork(thread, sizeof(*thread));
-	return thread;
-}
-
-bool threads_map_first(void)
-{
-	threads[0] = new_thread_state();
-	return threads[0];
-}
-
 static struct thread *start_thread(uint32_t tid)
 {
 	int index = claim_slot();
@@ -223,7 +209,7 @@ static struct thread *start_thread(uint32_t tid)
 	struct slot *slot;
 
 	if (index >= 0 && !threads[index]) {
-		threads[index] = new_thread_state();
+		threads[index] = map_wiped_on_fork(sizeof(*thread));
 		/* The process has never had so many stacks. */
 		make_room(0);
 	}
@@ -254,20 +240,18 @@ static struct thread *start_thread(uint32_t tid)
 struct thread *thread_attach(size_t size)
 {
 	struct thread *thread = NULL;
-	int saved_errno = errno;
 	bool is_new = !owner;
 
 	if (attaching || in_untimed_call)
 		return NULL;
 	WRITE_ONCE(attaching, true);
-	process_notice_fork(self != &detached);
+	/* After fork(), another thread may be given the state that this one had. */
 	self = &detached;
 	if (is_new)
 		owner = thread_id();
 	if (process_attach(size, is_new) && refused_generation != generation)
 		thread = start_thread(is_new ? owner : tid_after_fork());
 	WRITE_ONCE(attaching, false);
-	errno = saved_errno;
 	return thread;
 }
 
@@ -277,12 +261,6 @@ void thread_attach_first(void)
 	owner = 0;
 	thread_attach(0);
 	make_room(0);
-}
-
-/* In a child, another thread may be given the state that this one had. */
-void thread_after_fork(void)
-{
-	self = &detached;
 }
 
 /* Tells a thread that is told to stop from one that ends when its work does. */

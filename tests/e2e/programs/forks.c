@@ -172,24 +172,24 @@ static void few_descriptors(void)
 	in_child(count_descriptors);
 }
 
-static void count_shared_mappings(void)
+static void show_mappings(void)
 {
-	static char maps[1 << 16];
-	ssize_t length = 0, piece;
-	int fd = open("/proc/self/maps", O_RDONLY), nr = 0;
+	char text[4096];
+	ssize_t length;
+	int fd;
 
-	while ((piece = read(fd, maps + length, sizeof(maps) - 1 - length)) > 0)
-		length += piece;
-	maps[length] = '\0';
-	for (const char *at = maps; (at = strstr(at, "memfd:memperf")); at++)
-		nr++;
-	check(write(STDOUT_FILENO, &(char){ (char)('0' + nr) }, 1) == 1);
+	mark(1);
+	fd = open("/proc/self/maps", O_RDONLY);
+	while ((length = read(fd, text, sizeof(text))) > 0)
+		check(write(STDOUT_FILENO, text, length) == length);
+	puts("end");
 }
 
 static void shared_mappings(void)
 {
-	count_shared_mappings();
-	in_child(count_shared_mappings);
+	show_mappings();
+	use_up_eagerness();
+	in_child(show_mappings);
 }
 
 int main(int argc, char **argv)
