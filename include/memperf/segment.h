@@ -86,10 +86,16 @@ struct slot {
 	uint32_t tid;
 	uint32_t joined; /* a thread was waiting in pthread_join() when this one exited */
 	uint64_t counts[NR_CALL_TYPES];
+	uint64_t general[NR_CALL_KINDS][NR_SIZE_CLASSES]; /* of those, with no short cut */
 	struct bulk_bytes bulk[NR_SIZE_CLASSES][2]; /* serial, parallel */
 	struct probe_totals probes;
 	struct thread_usage usage;
 };
+
+static inline uint64_t *general_calls(struct slot *slot, unsigned int type)
+{
+	return &slot->general[call_type_kind(type)][call_type_size_class(type)];
+}
 
 /* Free -> claimed -> full by the agent; back to free by the recorder. */
 enum sample_use {
@@ -140,6 +146,13 @@ struct image {
  */
 #define AGENT_FAST_PATH_CALLS 2.2
 #define AGENT_SLOW_PATH_CALLS 5.8
+/* Added if a call takes no short cut: a small block's then has 246 instructions in place of 73. */
+#define AGENT_GENERAL_PATH_CALLS 5.3
+
+/* Contexts from the first of these on have no caller, and from the second no thread. */
+#define CONTEXTS_WITH_CALLERS (MEMPERF_NR_CONTEXTS * 3 / 4)
+/* Leaves one for each size, with room for threads that race to add the same one. */
+#define CONTEXTS_WITH_THREADS (MEMPERF_NR_CONTEXTS - 2048)
 
 #define NR_LISTED_LEAVES 4096
 #define NR_SLOTS 4096

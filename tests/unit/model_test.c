@@ -83,7 +83,7 @@ TEST(copying_that_polls_undercount_is_still_excused)
 	assert_fine(profile);
 }
 
-TEST(a_cold_run_does_not_raise_the_cost_of_new_memory)
+TEST(a_slowed_agent_does_not_raise_the_cost_of_new_memory)
 {
 	struct profile profile = one_thread(
 		(struct stretch){ 0, 1000, .active = 1, .in_code = 0.3, .calls_per_ms = 5000 });
@@ -96,6 +96,22 @@ TEST(a_cold_run_does_not_raise_the_cost_of_new_memory)
 		slice->agent_ns = 2 * MS;
 	profile.calls.rows->reused = 0;
 	assert_true(fabs(judge(&profile).lost - (0.3 - 0.17) / 0.9) < TOLERANCE);
+}
+
+TEST(the_agents_general_path_does_not_excuse_the_allocator)
+{
+	struct profile profile = one_thread(
+		(struct stretch){ 0, 1000, .active = 1, .in_code = 0.3, .calls_per_ms = 10000 });
+
+	/* The agent takes the 32 ns a call that this path should, so the baseline stays at 4. */
+	profile.run.rows->agent_fast_calls = 2;
+	profile.run.rows->agent_general_calls = 6;
+	profile.calls.rows->general = profile.calls.rows->count;
+	profile.threads.rows->places[PLACE_PROGRAM] -= 320;
+	profile.threads.rows->places[PLACE_AGENT] = 320;
+	for_each_row(slice, &profile.slices)
+		slice->agent_ns = part(0.32, STEP_MS * MS);
+	assert_loses(profile, CAUSE_SLOW_CALLS, (0.3 - 0.04) / (1 - 0.32));
 }
 
 TEST(sleep_inside_calls_is_lock_wait)
@@ -333,7 +349,8 @@ int main(void)
 		cmocka_unit_test(many_fast_calls_are_not),
 		cmocka_unit_test(calls_that_another_thread_frees_have_a_higher_baseline),
 		cmocka_unit_test(copying_that_polls_undercount_is_still_excused),
-		cmocka_unit_test(a_cold_run_does_not_raise_the_cost_of_new_memory),
+		cmocka_unit_test(a_slowed_agent_does_not_raise_the_cost_of_new_memory),
+		cmocka_unit_test(the_agents_general_path_does_not_excuse_the_allocator),
 		cmocka_unit_test(sleep_inside_calls_is_lock_wait),
 		cmocka_unit_test(system_calls_inside_calls_are_lost),
 		cmocka_unit_test(without_a_timer_they_count_as_slow_calls),

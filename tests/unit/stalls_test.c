@@ -8,15 +8,20 @@
 #define NR_SAMPLES 800 /* of a thread's 1000 */
 
 /* The main thread waits for @nr others. */
+static struct profile workers_for(int nr, int ms)
+{
+	struct profile profile = new_scene(ms);
+
+	add_thread(&profile, ms, ENDED_WITH_PROCESS);
+	while (nr--)
+		act(&profile, add_thread(&profile, ms, ENDED_JOINED),
+		    (struct stretch){ 0, ms, .active = 1 });
+	return profile;
+}
+
 static struct profile workers(int nr)
 {
-	struct profile profile = new_scene(1000);
-
-	add_thread(&profile, 1000, ENDED_WITH_PROCESS);
-	while (nr--)
-		act(&profile, add_thread(&profile, 1000, ENDED_JOINED),
-		    (struct stretch){ 0, 1000, .active = 1 });
-	return profile;
+	return workers_for(nr, 1000);
 }
 
 static struct access_row load(int64_t thread, int ms, int64_t object, int64_t size)
@@ -156,6 +161,45 @@ TEST(nor_one_that_threads_use_in_turn)
 	for_each_row(row, &profile.accesses)
 		row->time_ns = row->time_ns / 2 + (row->thread - 1) * 500 * MS;
 	assert_shares(profile, SHARING_NONE);
+}
+
+/*
+ * The counters in a run @factor times as long, of which the recorder kept one sample in @factor.
+ * With @turn_ms, only one thread at a time uses the line, for that long.
+ */
+static struct profile thinned_counters(int factor, int turn_ms)
+{
+	struct profile profile = workers_for(2, 1000 * factor);
+	uint64_t random = 7;
+
+	for (int i = 0; i < 2 * NR_SAMPLES * factor; i++) {
+		int ms = i / 2, thread = i % 2;
+		struct access_row row = load(1 + thread, ms, HEAP + thread * 32, 16);
+
+		if (next_random(&random) % factor || (turn_ms && ms / turn_ms % 2 != thread))
+			continue;
+		row.ns *= factor;
+		row.written_bytes = row.read_bytes;
+		row.locked = 1;
+		*add_row(&profile.accesses) = row;
+	}
+	return profile;
+}
+
+TEST(fewer_samples_do_not_make_turns_look_concurrent)
+{
+	struct profile profile = thinned_counters(64, 2000);
+
+	assert_true(judge(&profile).causes[CAUSE_FALSE_SHARING] < 0.03);
+}
+
+TEST(nor_do_they_hide_sharing)
+{
+	for (int factor = 2; factor <= 128; factor *= 8) {
+		struct profile profile = thinned_counters(factor, 0);
+
+		assert_float_equal(judge(&profile).causes[CAUSE_FALSE_SHARING], 0.8 * 0.8, 0.08);
+	}
 }
 
 TEST(sharing_that_costs_this_machine_nothing_is_not_lost)
@@ -483,6 +527,8 @@ int main(void)
 		cmocka_unit_test(a_line_that_is_only_read_is_not_contended),
 		cmocka_unit_test(nor_is_one_on_a_single_cpu),
 		cmocka_unit_test(nor_one_that_threads_use_in_turn),
+		cmocka_unit_test(fewer_samples_do_not_make_turns_look_concurrent),
+		cmocka_unit_test(nor_do_they_hide_sharing),
 		cmocka_unit_test(sharing_that_costs_this_machine_nothing_is_not_lost),
 		cmocka_unit_test(hardware_samples_classify_a_line_but_give_no_time),
 		cmocka_unit_test(a_walk_in_order_over_scattered_objects_is_lost),

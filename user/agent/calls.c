@@ -76,6 +76,13 @@ static uintptr_t new_block(const struct request *request, uintptr_t result)
 	}
 }
 
+/* The model must know how many came this way, to tell a slow agent from a busy one. */
+static void count_call(struct slot *slot, uint32_t call)
+{
+	++*general_calls(slot, state_type(call));
+	slot->counts[state_type(call)]++;
+}
+
 static void count_bulk(struct slot *slot, uint32_t call, const struct object *old,
 		       const struct object *new)
 {
@@ -105,7 +112,7 @@ static void settle_failed_resize(struct thread *thread, const struct request *re
 				 const struct object *old)
 {
 	if (!request->size || request->outcome == RESIZE_CONSUMES)
-		own_slot->counts[state_type(freeing_call(thread, old, CALL_FREE))]++;
+		count_call(own_slot, freeing_call(thread, old, CALL_FREE));
 	else if (old->context)
 		remember_block(thread, old);
 }
@@ -163,7 +170,7 @@ static __always_inline uintptr_t follow(struct thread *thread, const struct requ
 	if (new.start) {
 		bool reused = remember_block(thread, &new);
 
-		slot->counts[state_type(call) | (reused ? CALL_REUSED : 0)]++;
+		count_call(slot, call | (reused ? CALL_REUSED : 0));
 		cached->nr_calls++;
 		count_bulk(slot, call, &old, &new);
 		if (probe.weight || !totals_of(segment, new.context)->nr_sized_calls)
@@ -216,7 +223,7 @@ __calls_allocator void follow_free(const struct request *request)
 	object = forget_block(thread, request->old_block);
 	call = freeing_call(thread, &object, request->kind);
 	slot = own_slot;
-	slot->counts[state_type(call)]++;
+	count_call(slot, call);
 	enter_allocator(slot, call);
 	call_next(request);
 	set_state(slot, STATE_AGENT);

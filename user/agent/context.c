@@ -9,9 +9,6 @@
 #include "agent/memory.h"
 
 #define INDEX_BITS 16 /* never more than half full */
-#define CONTEXTS_WITH_CALLERS (MEMPERF_NR_CONTEXTS * 3 / 4)
-/* Leaves one for each size, with room for threads that race to add the same one. */
-#define CONTEXTS_WITH_THREADS (MEMPERF_NR_CONTEXTS - 2048)
 
 /* Private, so that a forked child inherits them with the blocks that name them. */
 struct memperf_context *contexts;

@@ -133,6 +133,8 @@ struct missed {
 	double unwatched_ns;
 	int64_t nr_lost_samples, nr_kept_samples;
 	int64_t nr_partial_maps;
+	/* Processes that ran out of contexts, so that later objects lack these. */
+	int64_t nr_without_sites, nr_without_owners;
 	bool has_uncounted; /* processes, perhaps */
 	bool lacks_subjects_map;
 };

@@ -40,8 +40,10 @@ struct run_row {
 	const char *module_backend; /* NULL: the module was not used */
 	int64_t module_samples;
 	int64_t module_dropped;
-	double agent_fast_calls; /* the agent's own work on a call, in units of call_ns */
-	double agent_slow_calls;
+	/* The agent's own work on a call, in units of call_ns. */
+	double agent_fast_calls;    /* for a small block */
+	double agent_slow_calls;    /* for any other */
+	double agent_general_calls; /* what a call adds to either if it takes no short cut */
 	/* What was not seen. All are NONE in a profile of format 1 or 2. */
 	int64_t untimed_bytes; /* allocated by threads that the recorder did not follow */
 	int64_t nr_untimed_processes;
@@ -122,6 +124,8 @@ struct process_row {
 	int64_t nr_forks;
 	int64_t nr_unseen_threads;
 	int64_t nr_contexts;
+	/* Contexts that were added once their table was nearly full; NONE if not known. */
+	int64_t nr_contexts_without_caller, nr_contexts_without_thread;
 	int64_t nr_censuses;
 	int64_t census[NR_CENSUS_PARTS]; /* resident bytes at the last, which was near the peak */
 };
@@ -184,6 +188,7 @@ struct call_row {
 	int64_t remote;
 	int64_t count;
 	int64_t reused;	   /* of @count */
+	int64_t general;   /* of @count, those with no short cut in the agent; NONE if not known */
 	int64_t untimed;   /* of @count, those that no poll could have found; NONE if not known */
 	int64_t inside_ns; /* wall time */
 	int64_t zeroed_bytes;

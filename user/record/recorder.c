@@ -182,6 +182,7 @@ static void describe_run(struct profile *profile, const struct record_options *o
 		.thp_mode = procfs_thp_mode(profile),
 		.agent_fast_calls = AGENT_FAST_PATH_CALLS,
 		.agent_slow_calls = AGENT_SLOW_PATH_CALLS,
+		.agent_general_calls = AGENT_GENERAL_PATH_CALLS,
 	};
 	struct utsname machine;
 	cpu_set_t cpus;

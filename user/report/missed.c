@@ -54,6 +54,14 @@ struct missed_notes missed_notes(const struct missed *missed)
 			&notes,
 			counted(missed->nr_partial_maps, "process's heap", "processes' heaps"),
 			"the agent's object map gave way to a limit such as 'ulimit -v', or to a sandbox, so sizes of frees and live bytes are missing");
+	if (missed->nr_without_sites)
+		push_row(
+			&notes, xstrdup("where some objects were allocated"),
+			"the program used more combinations of thread, caller and size than the agent can tell apart, so the later ones are missing from the sites of objects and from 'memperf whatif'");
+	if (missed->nr_without_owners)
+		push_row(
+			&notes, xstrdup("which thread allocated some objects"),
+			"the agent ran out of room for that too, so false sharing between them counts as the program's, and their frees count as another thread's, which understates slow_calls");
 	return notes;
 }
 
@@ -73,11 +81,13 @@ static json_t *note_list(const struct missed *missed)
 
 json_t *missed_object(const struct missed *missed)
 {
-	return json_pack("{sI sI sI sb sf sI sI so}", "untimed_calls", (json_int_t)missed->nr_calls,
-			 "untimed_processes", (json_int_t)missed->nr_processes, "untimed_threads",
-			 (json_int_t)missed->nr_threads, "uncounted_processes",
-			 missed->has_uncounted, "unwatched_seconds",
-			 missed->unwatched_ns / NSEC_PER_SEC, "lost_samples",
-			 (json_int_t)missed->nr_lost_samples, "partial_maps",
-			 (json_int_t)missed->nr_partial_maps, "notes", note_list(missed));
+	return json_pack(
+		"{sI sI sI sb sf sI sI sI sI so}", "untimed_calls", (json_int_t)missed->nr_calls,
+		"untimed_processes", (json_int_t)missed->nr_processes, "untimed_threads",
+		(json_int_t)missed->nr_threads, "uncounted_processes", missed->has_uncounted,
+		"unwatched_seconds", missed->unwatched_ns / NSEC_PER_SEC, "lost_samples",
+		(json_int_t)missed->nr_lost_samples, "partial_maps",
+		(json_int_t)missed->nr_partial_maps, "processes_without_sites",
+		(json_int_t)missed->nr_without_sites, "processes_without_owners",
+		(json_int_t)missed->nr_without_owners, "notes", note_list(missed));
 }

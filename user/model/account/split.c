@@ -128,17 +128,25 @@ static void add_to_process(struct process_account *process, const struct account
 	process->share_ns += (double)thread->total.share_ns;
 }
 
+/* The agent's own work on a row of calls, in units of call_ns. */
+static double agent_calls_in(const struct run_row *run, const struct call_row *calls)
+{
+	/* Formats 1 and 2 do not count calls with no short cut. Aligned ones never have one. */
+	bool fast = calls->size_class <= size_class_of(SMALL_OBJECT_BYTES) &&
+		    (calls->general != NONE || calls->kind != CALL_ALIGNED);
+
+	return steps_of(calls) *
+	       ((double)calls->count * (fast ? run->agent_fast_calls : run->agent_slow_calls) +
+		or_zero(calls->general) * run->agent_general_calls);
+}
+
 static void count_calls(struct accounts *accounts, const struct call_row *calls)
 {
-	const struct run_row *run = accounts->profile->run.rows;
 	struct account *thread = &accounts->threads.rows[calls->thread];
 	struct process_account *process = &accounts->processes.rows[thread->row->process];
 	double count = (double)calls->count;
-	bool fast = calls->size_class <= size_class_of(SMALL_OBJECT_BYTES) &&
-		    calls->kind != CALL_ALIGNED;
 
-	thread->agent_calls +=
-		steps_of(calls) * count * (fast ? run->agent_fast_calls : run->agent_slow_calls);
+	thread->agent_calls += agent_calls_in(accounts->profile->run.rows, calls);
 	process->zeroed_bytes += (double)calls->zeroed_bytes;
 	if (call_frees(calls->kind))
 		process->frees += count;

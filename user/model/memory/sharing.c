@@ -11,8 +11,22 @@
 /* Samples this many periods apart may still be of threads that ran at once. */
 #define CONCURRENT_PERIODS 50
 
+/* Two timer samples, of which @row is the later. The window is the same however many were kept. */
+static bool follows_closely(const struct accounts *accounts, const struct access_row *last,
+			    const struct access_row *row)
+{
+	return last &&
+	       (double)(row->time_ns - last->time_ns) <
+		       CONCURRENT_PERIODS * (double)accounts->profile->run.rows->timer_period_ns;
+}
+
+static bool changes_hands(const struct access_row *last, const struct access_row *row)
+{
+	return last->thread != row->thread && last->cpu != row->cpu;
+}
+
 /* Both kinds of sample may be present. Either can show that the line moves between cores. */
-static bool is_contended(struct stalls line)
+static bool is_contended(const struct accounts *accounts, struct stalls line)
 {
 	const struct access_row *last = NULL;
 	int nr_handovers = 0;
@@ -25,9 +39,7 @@ static bool is_contended(struct stalls line)
 		moved |= row->events[EVENT_HITM] > 0;
 		if (from_hardware(stall))
 			continue;
-		nr_handovers +=
-			last && last->thread != row->thread && last->cpu != row->cpu &&
-			(double)(row->time_ns - last->time_ns) < CONCURRENT_PERIODS * row->ns;
+		nr_handovers += follows_closely(accounts, last, row) && changes_hands(last, row);
 		last = row;
 	}
 	return moved || (written && nr_handovers >= MIN_HANDOVERS);
@@ -167,7 +179,8 @@ static double avoidable(const struct accounts *accounts, const struct line_findi
 	return use.company * extra / (1 + extra);
 }
 
-static bool is_concurrent(struct stalls line, const struct stall *stall, int step)
+/* Among the samples next to this one, which lie further apart the more each stands for. */
+static bool meets_another_thread(struct stalls line, const struct stall *stall, int step)
 {
 	const struct access_row *row = stall->row;
 
@@ -178,15 +191,61 @@ static bool is_concurrent(struct stalls line, const struct stall *stall, int ste
 			    CONCURRENT_PERIODS * row->ns ||
 		    labs(i - (stall - line.rows)) > CONCURRENT_PERIODS)
 			break;
-		if (other->thread != row->thread && other->cpu != NONE && other->cpu != row->cpu)
+		if (other->cpu != NONE && changes_hands(other, row))
 			return true;
 	}
 	return false;
 }
 
+static bool has_company(struct stalls line, const struct stall *stall)
+{
+	return meets_another_thread(line, stall, -1) || meets_another_thread(line, stall, 1);
+}
+
+/* That two samples are of different threads, if two at a time use the line. */
+static double chance_of_handover(const struct line_finding *line)
+{
+	double pairs = 0, mixed = 0;
+
+	for (int i = 0; i < line->nr_parties; i++) {
+		for (int j = 0; j < line->nr_parties; j++) {
+			const struct party *a = &line->parties[i], *b = &line->parties[j];
+			double nr = (double)a->nr_samples * (double)b->nr_samples;
+
+			pairs += nr;
+			mixed += a->row->thread != b->row->thread ? nr : 0;
+		}
+	}
+	return fmin(ratio(mixed, pairs), 0.5);
+}
+
+/*
+ * Where samples were thinned out, one's neighbours may be seconds away, and of a thread
+ * that took its turn then. The pairs that happen to be close tell for all: this is how
+ * often they change hands, against how often they would if the threads ran at once.
+ */
+static double overlap_of(const struct accounts *accounts, const struct line_finding *line,
+			 struct stalls stalls)
+{
+	const struct access_row *last = NULL;
+	double nr_pairs = 0, nr_handovers = 0;
+
+	for_each_row(stall, &stalls) {
+		if (from_hardware(stall))
+			continue;
+		if (follows_closely(accounts, last, stall->row) && has_company(stalls, stall)) {
+			nr_handovers += changes_hands(last, stall->row);
+			nr_pairs++;
+		}
+		last = stall->row;
+	}
+	return fmin(1, ratio(nr_handovers, nr_pairs * chance_of_handover(line)));
+}
+
 static struct line_finding judge_line(const struct accounts *accounts, struct stalls stalls)
 {
 	struct line_finding line = { .address = stalls.rows->row->address & -(int64_t)LINE_BYTES };
+	double overlap;
 
 	for_each_row(stall, &stalls)
 		if (stall->row->read_bytes | stall->row->written_bytes && !stall->row->in_allocator)
@@ -195,12 +254,14 @@ static struct line_finding judge_line(const struct accounts *accounts, struct st
 	line.sharing = classify(accounts, &line);
 	if (!line.sharing)
 		return line;
+	overlap = overlap_of(accounts, &line, stalls);
 	for_each_row(stall, &stalls) {
 		if (stall->row->in_allocator ||
-		    !(from_hardware(stall) || is_concurrent(stalls, stall, -1) ||
-		      is_concurrent(stalls, stall, 1)))
+		    !(from_hardware(stall) || has_company(stalls, stall)))
 			continue;
 		stall->ns *= avoidable(accounts, &line, stall->row);
+		if (stall->row->ns > (double)accounts->profile->run.rows->timer_period_ns)
+			stall->ns *= overlap;
 		stall->sharing = line.sharing;
 		line.cost += stall->ns * share_of_run(accounts, stall->row->thread);
 	}
@@ -215,7 +276,7 @@ void find_contended_lines(const struct accounts *accounts, struct stalls rest,
 		struct stalls stalls = next_group(&rest, by_line);
 		struct line_finding line;
 
-		if (!is_contended(stalls))
+		if (!is_contended(accounts, stalls))
 			continue;
 		line = judge_line(accounts, stalls);
 		if (line.sharing)

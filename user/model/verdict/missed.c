@@ -35,6 +35,8 @@ struct missed find_missed(const struct findings *findings)
 	for_each_row(process, &profile->processes) {
 		missed.nr_threads = saturating_add(missed.nr_threads, process->nr_unseen_threads);
 		missed.nr_partial_maps += process->map_is_partial > 0;
+		missed.nr_without_sites += process->nr_contexts_without_caller > 0;
+		missed.nr_without_owners += process->nr_contexts_without_thread > 0;
 	}
 	for_each_row(thread, &profile->threads)
 		missed.nr_kept_samples =
@@ -55,6 +57,8 @@ void missed_add(struct missed *sum, const struct missed *missed)
 	sum->nr_lost_samples = saturating_add(sum->nr_lost_samples, missed->nr_lost_samples);
 	sum->nr_kept_samples = saturating_add(sum->nr_kept_samples, missed->nr_kept_samples);
 	sum->nr_partial_maps += missed->nr_partial_maps;
+	sum->nr_without_sites += missed->nr_without_sites;
+	sum->nr_without_owners += missed->nr_without_owners;
 	sum->has_uncounted |= missed->has_uncounted;
 	sum->lacks_subjects_map |= missed->lacks_subjects_map;
 }

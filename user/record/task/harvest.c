@@ -20,6 +20,9 @@
 #define MIN_PROBE_PERIOD 4099.0 /* a page, but not in step with one */
 #define MAX_PROBE_PERIOD 1e12
 
+_Static_assert(SMALL_OBJECT_BYTES == MEMPERF_SMALL_MAX && NR_ALLOCATION_TICKS == MEMPERF_NR_STAMPS,
+	       "the model reads profiles by these, so a change needs a new format");
+
 #define terminate(buffer) ((buffer)[sizeof(buffer) - 1] = '\0')
 
 static void copy_image(struct process *process)
@@ -161,6 +164,18 @@ static int64_t plausible(int64_t value)
 	return value > -(MAX_GAIN << 8) && value < MAX_GAIN << 8 ? value : 0;
 }
 
+/* Several types share a counter, so each takes no more than its own @count. */
+static int64_t general_gain(struct task *task, unsigned int type, int64_t count)
+{
+	uint64_t *seen = general_calls(task->harvested, type);
+	int64_t gained = gain(general_calls(task->slot, type), seen);
+
+	if (gained <= count)
+		return gained;
+	*seen -= gained - count;
+	return count;
+}
+
 static void harvest_calls(struct tasks *tasks, struct task *task)
 {
 	for (unsigned int type = 0; type < NR_CALL_TYPES; type++) {
@@ -173,6 +188,7 @@ static void harvest_calls(struct tasks *tasks, struct task *task)
 			continue;
 		row = task_call_row(tasks, task, type);
 		row->count += count;
+		row->general += general_gain(task, type, count);
 		if (!call_frees(row->kind) && type & CALL_REUSED)
 			row->reused += count;
 		task_slice(tasks, task)->calls += count;
@@ -270,6 +286,11 @@ static void add_growth(int64_t *total, uint32_t *seen, uint32_t value)
 	}
 }
 
+static int64_t past(int64_t nr, int64_t limit)
+{
+	return nr > limit ? nr - limit : 0;
+}
+
 void agent_harvest_process(struct tasks *tasks, struct process *process)
 {
 	struct process_row *row = process_row(tasks, process);
@@ -299,8 +320,11 @@ void agent_harvest_process(struct tasks *tasks, struct process *process)
 	add_growth(&row->nr_forks, &process->nr_forks, READ_ONCE(segment->nr_forks));
 	add_growth(&row->nr_unseen_threads, &process->nr_unseen_threads,
 		   READ_ONCE(segment->nr_unseen_threads));
-	if (nr_contexts > row->nr_contexts)
+	if (nr_contexts > row->nr_contexts && nr_contexts <= MEMPERF_NR_CONTEXTS) {
 		row->nr_contexts = nr_contexts;
+		row->nr_contexts_without_caller = past(nr_contexts, CONTEXTS_WITH_CALLERS);
+		row->nr_contexts_without_thread = past(nr_contexts, CONTEXTS_WITH_THREADS);
+	}
 }
 
 /* @reuse_slot: the thread is known to be gone, and its process goes on. */
