@@ -10,7 +10,8 @@ WORDS = {"sites": "where some objects were allocated",
 
 
 # 48 threads use up the contexts with callers. Each later one takes 128 of the 7,168 with threads.
-@pytest.mark.parametrize("threads, omitted", [(40, []), (60, ["sites"]), (120, ["sites", "owners"])])
+@pytest.mark.parametrize("threads, omitted",
+                         [(40, []), (60, ["sites"]), (120, ["sites", "owners"])])
 def test_running_out_of_contexts_is_reported(record, program, threads, omitted):
     run = record(program("contexts.c"), threads)
     page = succeed(MEMPERF, "report", "--format", "html", run.path)

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "base/random.h"
+#include "model/cause/cause.h"
+#include "report/words.h"
 #include "scene.h"
 
 #define TOLERANCE 0.03
@@ -42,6 +44,22 @@ static void assert_fine(struct profile profile)
 
 	assert_int_equal(result.verdict, VERDICT_FINE);
 	assert_true(result.lost < TOLERANCE);
+}
+
+TEST(every_cause_is_complete)
+{
+	for (int cause = 0; cause < NR_CAUSES; cause++) {
+		const struct cause_words *words = &cause_words[cause];
+		const struct cause_type *type = cause_types[cause];
+
+		assert_true(words->meaning && words->cure && words->how && words->colour);
+		assert_true(type->stage == STAGE_USE ? type->claim && !type->excess_ns :
+						       type->excess_ns && !type->claim);
+		for (int other = 0; other < cause; other++) {
+			assert_string_not_equal(cause_id(other), cause_id(cause));
+			assert_string_not_equal(cause_words[other].colour, words->colour);
+		}
+	}
 }
 
 TEST(slow_calls_are_lost)
@@ -345,6 +363,7 @@ TEST(the_loss_never_exceeds_the_time_inside_calls)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_cause_is_complete),
 		cmocka_unit_test(slow_calls_are_lost),
 		cmocka_unit_test(many_fast_calls_are_not),
 		cmocka_unit_test(calls_that_another_thread_frees_have_a_higher_baseline),

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* memperf diff: what changed between two profiles. */
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/options.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* memperf gc: what more allocation would cost a JVM. */
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/output.h"

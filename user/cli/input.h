@@ -2,6 +2,7 @@
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
+#include "base/error.h"
 #include "compare/merge.h"
 #include "model/verdict/analyse.h"
 #include "profile/file.h"

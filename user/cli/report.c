@@ -2,6 +2,7 @@
 /* memperf report: applies the model to saved profiles. */
 #include <unistd.h>
 
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/options.h"

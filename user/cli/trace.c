@@ -2,6 +2,7 @@
 /* memperf trace: a profile over time. */
 #include <locale.h>
 
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/options.h"

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/options.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* memperf whatif: what adding or removing a site's allocations would cost. */
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/options.h"

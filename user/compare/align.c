@@ -6,6 +6,8 @@
  */
 #include <float.h>
 
+#include "base/arithmetic.h"
+#include "base/table.h"
 #include "compare/align.h"
 #include "model/time/moment.h"
 

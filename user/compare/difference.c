@@ -2,6 +2,8 @@
 /* Compares two runs by cause, site and phase. The model's own errors are alike in both. */
 #include <string.h>
 
+#include "base/arithmetic.h"
+#include "base/table.h"
 #include "compare/align.h"
 #include "compare/difference.h"
 #include "model/cause/table.h"

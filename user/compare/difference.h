@@ -3,6 +3,7 @@
 #ifndef COMPARE_DIFFERENCE_H
 #define COMPARE_DIFFERENCE_H
 
+#include "base/table.h"
 #include "model/findings.h"
 
 enum side {

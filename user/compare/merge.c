@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sums runs by their time. Each is judged alone, with its own machine's calibration. */
+#include "base/arithmetic.h"
+#include "base/compiler.h"
+#include "base/table.h"
 #include "compare/merge.h"
 #include "model/range.h"
 #include "model/sites.h"

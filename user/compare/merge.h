@@ -4,6 +4,7 @@
 #define COMPARE_MERGE_H
 
 #include "base/index.h"
+#include "base/table.h"
 #include "compare/stack_store.h"
 
 /* A profile, and the findings that point into it. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Copies stacks from many profiles into one, where the same code has the same rows. */
+#include "base/table.h"
 #include "compare/stack_store.h"
 
 /* Runs of one program share most of theirs. Others must not fill the memory. */

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "base/table.h"
 #include "model/findings.h"
 
 enum collector {

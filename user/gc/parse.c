@@ -4,6 +4,10 @@
  * and the last of them that matters gives its pause. All other text is passed over.
  */
 #include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/sizes.h"
+#include "base/table.h"
 #include "gc/gc.h"
 #include "gc/scan.h"
 

@@ -6,6 +6,7 @@
  * new ones, and copies each until it is old enough or the survivor space is full.
  */
 #include "base/arithmetic.h"
+#include "base/table.h"
 #include "gc/gc.h"
 #include "model/range.h"
 

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <time.h>
 
+#include "base/clock.h"
+#include "base/sizes.h"
 #include "gc/scan.h"
 
 #define MAX_DIGITS 19

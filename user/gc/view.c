@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The log's figures beside the prediction, as text and as JSON. */
 #include "base/arithmetic.h"
+#include "base/clock.h"
 #include "gc/gc.h"
 #include "model/range.h"
 #include "report/json_values.h"

@@ -2,6 +2,7 @@
 #include "report/advice_words.h"
 #include "report/words.h"
 
+#include "base/table.h"
 #include "base/text.h"
 #include "model/sites.h"
 #include "report/terminal.h"

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The Trace Event Format, for Perfetto: the phases, counters, and a track for each thread. */
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/table.h"
 #include "model/time/moment.h"
 #include "report/json_values.h"
 #include "report/report.h"

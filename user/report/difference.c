@@ -2,6 +2,7 @@
 /* Two runs side by side, as text and as JSON. */
 #include <math.h>
 
+#include "base/table.h"
 #include "report/json_values.h"
 #include "report/report.h"
 #include "report/terminal.h"

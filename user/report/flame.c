@@ -2,6 +2,8 @@
 #include <search.h>
 #include <string.h>
 
+#include "base/table.h"
+#include "base/text.h"
 #include "model/sites.h"
 #include "report/flame.h"
 #include "report/words.h"

@@ -3,6 +3,7 @@
 #ifndef REPORT_FLAME_H
 #define REPORT_FLAME_H
 
+#include "base/table.h"
 #include "model/findings.h"
 
 struct flame_node {

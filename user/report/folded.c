@@ -2,6 +2,8 @@
 /* Folded stacks, as flame graph tools read them: "main;load;[refaults] MICROSECONDS". */
 #include <math.h>
 
+#include "base/clock.h"
+#include "base/table.h"
 #include "report/flame.h"
 #include "report/report.h"
 #include "report/words.h"

@@ -2,6 +2,8 @@
 /* One page that needs nothing else: html/report.js draws it from the findings as JSON. */
 #include <string.h>
 
+#include "base/arithmetic.h"
+#include "base/table.h"
 #include "model/time/moment.h"
 #include "report/advice_words.h"
 #include "report/flame.h"

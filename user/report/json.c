@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Findings as JSON. Scripts rely on every key: add, but never rename or remove. */
+#include "base/table.h"
 #include "report/advice_words.h"
 #include "report/json.h"
 #include "report/missed.h"

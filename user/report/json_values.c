@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/table.h"
+#include "base/text.h"
 #include "model/time/moment.h"
 #include "report/json_values.h"
 #include "report/words.h"

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Says what the recorder could not watch. */
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/table.h"
 #include "report/missed.h"
 
 /* A few samples of any run fall in a thread that is not yet known. */

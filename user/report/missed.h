@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "base/table.h"
 #include "model/findings.h"
 
 struct missed_note {

@@ -3,6 +3,10 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/table.h"
+#include "base/text.h"
 #include "model/sites.h"
 #include "report/report.h"
 #include "report/sentences.h"

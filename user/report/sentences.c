@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the text report and the page say in the same words. */
+#include "base/clock.h"
+#include "base/table.h"
 #include "model/time/moment.h"
 #include "model/time/phases.h"
 #include "report/sentences.h"

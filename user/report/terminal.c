@@ -4,6 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/table.h"
+#include "base/text.h"
 #include "model/sites.h"
 #include "report/terminal.h"
 #include "report/words.h"

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "base/compiler.h"
 #include "model/findings.h"
 
 struct terminal {

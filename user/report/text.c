@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/table.h"
 #include "report/missed.h"
 #include "report/report.h"
 #include "report/sentences.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The text report's advice. */
+#include "base/table.h"
 #include "report/advice_words.h"
 #include "report/terminal.h"
 #include "report/text_advice.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The text report's tables of calls and threads, for a reader who wants the evidence. */
+#include "base/table.h"
 #include "report/terminal.h"
 #include "report/text_details.h"
 #include "report/text_memory.h"

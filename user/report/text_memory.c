@@ -2,6 +2,7 @@
 /* The text report's tables of memory: stalls, contended lines, hot objects and the peak. */
 #include <math.h>
 
+#include "base/sizes.h"
 #include "report/terminal.h"
 #include "report/text_memory.h"
 #include "report/words.h"

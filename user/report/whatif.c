@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The sites that allocate, and what a change to one would cost, as text and as JSON. */
 #include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/table.h"
 #include "model/range.h"
 #include "report/json_values.h"
 #include "report/report.h"

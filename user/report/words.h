@@ -3,8 +3,6 @@
 #ifndef REPORT_WORDS_H
 #define REPORT_WORDS_H
 
-#include "base/error.h"
-#include "base/text.h"
 #include "model/cause/table.h"
 #include "model/findings.h"
 

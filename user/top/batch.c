@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "report/words.h"
 #include "top/view.h"
 

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <wctype.h>
 
+#include "base/text.h"
 #include "report/words.h"
 #include "top/live.h"
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "calibrate/calibration.h"
 #include "report/words.h"
 #include "top/monitor.h"

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <wchar.h>
 
+#include "base/text.h"
 #include "report/words.h"
 #include "top/view.h"
 

@@ -5,6 +5,8 @@
 #include <sys/ioctl.h>
 
 #include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/table.h"
 #include "report/terminal.h"
 #include "report/words.h"
 #include "trace/trace.h"
@@ -138,9 +140,8 @@ static void put_phase(const struct terminal *terminal, const struct findings *fi
 	put(terminal, PLAIN, "%4s %-10s%-15s%10s%10s\n",
 	    findings->has_estimate ? percent(phase->lost.mid).text : "-",
 	    findings->has_estimate ? bounds(&phase->lost).text : "",
-	    phase->verdict != VERDICT_FINE && phase->cause < NR_CAUSES ?
-		    cause_id(phase->cause) :
-		    "",
+	    phase->verdict != VERDICT_FINE && phase->cause < NR_CAUSES ? cause_id(phase->cause) :
+									 "",
 	    findings->has_calls ? label_of(UNIT_RATE, ratio(phase->sum.calls, seconds)).text : "-",
 	    label_of(UNIT_RATE, ratio(phase->sum.faults, seconds)).text);
 }

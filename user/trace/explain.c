@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Ranks the metrics by how they correlate with one, each at the lag that fits it best. */
 #include "base/arithmetic.h"
+#include "base/table.h"
 #include "trace/trace.h"
 
 /* A correlation over fewer steps is chance. */

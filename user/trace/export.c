@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/table.h"
+#include "base/text.h"
 #include "report/json_values.h"
 #include "report/terminal.h"
 #include "report/words.h"

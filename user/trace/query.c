@@ -6,7 +6,9 @@
 #include <sqlite3.h>
 #include <string.h>
 
+#include "base/arithmetic.h"
 #include "base/clock.h"
+#include "base/table.h"
 #include "model/time/moment.h"
 #include "report/json_values.h"
 #include "report/words.h"

@@ -2,6 +2,9 @@
 /* The metrics, by interval. */
 #include <string.h>
 
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/table.h"
 #include "model/time/moment.h"
 #include "report/words.h"
 #include "trace/trace.h"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Crops, resamples and smooths. A value holds over its step, so a new one is a mean. */
 #include "base/arithmetic.h"
+#include "base/table.h"
 #include "trace/trace.h"
 
 /* Of a step: what is left over by rounding is no step of its own. */

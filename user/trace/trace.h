@@ -6,6 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "base/table.h"
 #include "model/findings.h"
 
 /* No terminal or plot has more columns, and the operations stay instant. */
