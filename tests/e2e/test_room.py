@@ -39,6 +39,13 @@ def test_a_heap_near_the_limit(unchanged, program, limit, mib, block_bytes):
     assert run.report["verdict"] != "fine" and "gave way to a limit" in run.text
 
 
+@pytest.mark.parametrize("scene", [("maps", 500, MIB), ("maps", 500, 500 * MIB), ("stacks", 500)])
+def test_the_programs_own_mappings_near_the_limit(unchanged, program, scene):
+    run = unchanged("prlimit", f"--as={510 * MIB}", program("room.c"), *scene,
+                    env={"MALLOC_ARENA_MAX": "1"})
+    assert (run.marked, run.report["missed"]["partial_maps"]) == (10, 1)
+
+
 def test_a_limit_that_the_program_sets_itself(unchanged, program):
     assert unchanged(program("room.c"), "limits_itself_and_fills", 500, 100_000).marked == 10
 

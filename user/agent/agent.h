@@ -50,6 +50,7 @@ struct thread {
 /* process.c */
 extern struct segment *segment; /* private and empty while the process has none to share */
 extern struct image own_image;	/* which a forked child inherits */
+void process_notice_fork(void);
 bool process_attach(size_t size, bool is_new_thread);
 void process_count_untimed(unsigned int type, size_t size);
 void process_keep_slots(unsigned int nr);

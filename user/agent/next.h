@@ -6,6 +6,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
@@ -30,6 +31,8 @@ typedef void init_function(void);
 	X(typeof(posix_spawnp), posix_spawnp) \
 	X(typeof(pthread_join), pthread_join) \
 	X(typeof(mallopt), mallopt)           \
+	X(typeof(mmap), mmap)                 \
+	X(typeof(mmap), mmap64)               \
 	X(typeof(syscall), syscall)           \
 	X(prctl_function, prctl)              \
 	X(jump_function, longjmp)             \

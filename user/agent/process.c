@@ -50,11 +50,12 @@ static struct process_state {
  * segment, since it may lose the right to read the stacks there. A call that
  * was under way at the fork still needs the addresses.
  */
-static void notice_fork(void)
+void process_notice_fork(void)
 {
 	size_t kept = board ? 0 : sizeof(segment->tally);
 
-	if (!try_cmpxchg(&state->stage, FORKED, ATTACHING))
+	if (!state || READ_ONCE(state->stage) != FORKED ||
+	    !try_cmpxchg(&state->stage, FORKED, ATTACHING))
 		return;
 	replace_with_zeros((char *)segment + kept, segment_bytes - kept);
 	store_release(&state->stage, TALLYING);
@@ -100,8 +101,7 @@ bool process_attach(size_t size, bool is_new_thread)
 {
 	if (!state)
 		return false;
-	if (READ_ONCE(state->stage) == FORKED)
-		notice_fork();
+	process_notice_fork();
 	if (READ_ONCE(state->stage) == TALLYING && is_worth_a_segment(size, is_new_thread) &&
 	    try_cmpxchg(&state->stage, TALLYING, ATTACHING)) {
 		bool attached = share_segment(segment_bytes, fill_segment);

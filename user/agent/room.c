@@ -10,6 +10,7 @@
 
 #include "agent/map.h"
 #include "agent/memory.h"
+#include "agent/next.h"
 
 /* What may be mapped between two checks: a leaf's worth of heap, the leaf, and one more block. */
 #define HEADROOM_BYTES (MEMPERF_LEAF_BYTES + sizeof(struct leaf) + ROOM_CHECK_BYTES)
@@ -25,6 +26,7 @@ static void give_back(void)
 {
 	if (!try_cmpxchg(&tables, KEPT, GIVING_BACK))
 		return;
+	process_notice_fork();
 	threads_give_back_slots();
 	map_stop_growing();
 	if (threads_wait_outside_agent()) {
@@ -58,6 +60,34 @@ void make_room(size_t size)
 	if (size <= ours || would_fit(size - ours))
 		give_back();
 }
+
+/* Python's small objects, for one, are in memory that malloc() never sees. */
+static __attribute__((noinline)) void before_mapping(size_t size)
+{
+	static size_t unchecked_bytes;
+
+	next_resolve();
+	/* A signal handler may have interrupted the agent, which then holds a leaf. */
+	if (!segment || (self->slot && own_slot->state == STATE_AGENT) ||
+	    __atomic_add_fetch(&unchecked_bytes, size, __ATOMIC_RELAXED) < ROOM_CHECK_BYTES)
+		return;
+	WRITE_ONCE(unchecked_bytes, 0);
+	make_room(size);
+}
+
+/* It ends with a jump, so the agent is not on the stack during the program's system call. */
+#define MMAP(name)                                                                               \
+	__exported void *wrap_##name(void *hint, size_t size, int protection, int flags, int fd, \
+				     off_t offset) __asm__(#name);                               \
+	void *wrap_##name(void *hint, size_t size, int protection, int flags, int fd,            \
+			  off_t offset)                                                          \
+	{                                                                                        \
+		before_mapping(size);                                                            \
+		return next_libc.name(hint, size, protection, flags, fd, offset);                \
+	}
+
+MMAP(mmap)
+MMAP(mmap64)
 
 /* Calls @visit for each line of /proc/self/maps. Returns whether it got to the end. */
 static bool for_each_mapping(void (*visit)(uintptr_t start, size_t size, size_t *arg), size_t *arg)

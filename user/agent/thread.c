@@ -204,15 +204,16 @@ bool threads_wait_outside_agent(void)
 
 static struct thread *start_thread(uint32_t tid)
 {
+	uint32_t nr_used = READ_ONCE(nr_used_slots);
 	int index = claim_slot();
 	struct thread *thread;
 	struct slot *slot;
 
-	if (index >= 0 && !threads[index]) {
-		threads[index] = map_wiped_on_fork(sizeof(*thread));
-		/* The process has never had so many stacks. */
+	/* The process has never had so many stacks. */
+	if (index > 0 && (uint32_t)index >= nr_used)
 		make_room(0);
-	}
+	if (index >= 0 && !threads[index])
+		threads[index] = map_wiped_on_fork(sizeof(*thread));
 	if (index < 0 || !threads[index]) {
 		__atomic_add_fetch(&segment->nr_unseen_threads, 1, __ATOMIC_RELAXED);
 		refused_generation = generation;

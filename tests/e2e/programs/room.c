@@ -62,6 +62,39 @@ static void fills(void)
 	mark(10);
 }
 
+/* maps MIB BLOCK_BYTES */
+static void maps(void)
+{
+	long size = strtol(rest[0], NULL, 10);
+
+	mark(10);
+	for (long left = number * MIB; left >= size; left -= size)
+		map_untouched(size);
+}
+
+static void *mark_and_stay(void *barrier)
+{
+	mark(1);
+	pthread_barrier_wait(barrier);
+	pause();
+	return NULL;
+}
+
+/* stacks MIB: ten threads, whose stacks take that much together. */
+static void stacks(void)
+{
+	static pthread_barrier_t barrier;
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	check(!pthread_barrier_init(&barrier, NULL, 2) && !pthread_attr_init(&attributes) &&
+	      !pthread_attr_setstacksize(&attributes, number * MIB / 10));
+	for (int i = 0; i < 10; i++) {
+		check(!pthread_create(&thread, &attributes, mark_and_stay, &barrier));
+		pthread_barrier_wait(&barrier);
+	}
+}
+
 static void limits_itself_and_fills(void)
 {
 	rlim_t limit = (number + 16) * MIB;
@@ -110,6 +143,8 @@ int main(int argc, char **argv)
 	static const struct scene scenes[] = {
 		{ "locks", locks },
 		{ "fills", fills },
+		{ "maps", maps },
+		{ "stacks", stacks },
 		{ "limits_itself_and_fills", limits_itself_and_fills },
 		{ "fills_beside_threads", fills_beside_threads },
 		{ "asks_too_much", asks_too_much },
