@@ -5,7 +5,6 @@
 
 #include <cmocka.h>
 
-#include "base/random.h"
 #include "attribution.h"
 #include "classify.h"
 #include "kernel/target.h"

@@ -24,7 +24,7 @@ static int64_t agent_bytes(uint32_t nr_leaves)
 	process->image.map_directory = process->image.code_start = (uintptr_t)&leaf;
 	process->resident_bytes = 1;
 	census_update(&tasks);
-	bytes = process_row(&tasks, process)->census[MEMORY_AGENT];
+	bytes = process_row(&tasks, process)->census[CENSUS_AGENT];
 
 	munmap(leaf, size);
 	free(process->segment);

@@ -5,7 +5,6 @@
 
 #include <cmocka.h>
 
-#include "base/random.h"
 #include "kernel/target.h"
 
 /* Where one leaf ends and the next begins. */

@@ -4,18 +4,16 @@
 VM_KERNELS := 6.1 6.12
 # The slowest first.
 VM_TESTS := $(addprefix test-vm-,6.1 debug 6.12)
-PUPPET_SOURCES := $(wildcard tests/vm/puppet/*.c) user/kernel/module_client.c \
-	user/kernel/pmu_events.c
+PUPPET_SOURCES := $(wildcard tests/vm/puppet/*.c)
 
 .PHONY: test-vm test-vm-usual vm-programs $(VM_TESTS) lint-kmod $(VM_KERNELS:%=lint-kmod-%)
 
 # Relocating libpfm4's tables would be most of the time of many tests.
-build/vm/puppet: $(PUPPET_SOURCES) $(wildcard tests/vm/*/*.h include/*/*.h) \
-		user/kernel/module_client.h user/kernel/pmu_events.h
+build/vm/puppet: $(PUPPET_SOURCES) $(wildcard tests/vm/*/*.h include/*/*.h) build/plain/libmemperf.a
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -Werror -pthread -Iinclude -Iuser \
-		-o $@ $(PUPPET_SOURCES) $$(pkg-config --cflags --libs libnl-genl-3.0) \
-		-no-pie -l:libpfm.a
+		-o $@ $(PUPPET_SOURCES) build/plain/libmemperf.a \
+		$$(pkg-config --cflags --libs libnl-genl-3.0) -no-pie -l:libpfm.a
 
 vm-programs: build/vm/puppet programs
 
