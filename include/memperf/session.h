@@ -27,12 +27,12 @@
 #define SESSION_FORMAT "%lx:%lx:%lx:%lx:%lx:%lx:%lx"
 
 struct session {
-	uint64_t socket;     /* ends the recorder's abstract socket address */
-	uint64_t token;	     /* socket names are public; this is known to the process tree alone */
-	uint64_t nr_filters; /* seccomp filters under which the agent is known to be safe */
-	uint64_t may_probe;  /* those filters let mincore() and the like live */
-	uint64_t uid;	     /* the recorder's */
-	uint64_t pid;	     /* of the process that has the board and the offers open */
+	uint64_t socket;      /* ends the recorder's abstract socket address */
+	uint64_t token;	      /* socket names are public; this is known to the process tree alone */
+	uint64_t nr_filters;  /* seccomp filters under which the agent is known to be safe */
+	uint64_t fatal_calls; /* a bit for each of agent_syscalls[] that those filters kill for */
+	uint64_t uid;	      /* the recorder's */
+	uint64_t pid;	      /* of the process that has the board and the offers open */
 	uint64_t board_fd;
 };
 

@@ -99,11 +99,6 @@ const char *env_value(char *const envp[], const char *name);
 
 #pragma GCC visibility pop
 
-static inline bool may_probe(void)
-{
-	return !sandboxed && segment->image.can_probe;
-}
-
 static inline size_t small_size(size_t size)
 {
 	return (size + 7) & ~7UL;

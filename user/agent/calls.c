@@ -140,7 +140,9 @@ static __always_inline uintptr_t pass_on(const struct request *request)
 	return result;
 }
 
-static __always_inline uintptr_t follow(struct thread *thread, const struct request *request)
+/* Out of line, so that its frame is not on the stack while a thread attaches. */
+static __calls_allocator __attribute__((noinline)) uintptr_t follow(struct thread *thread,
+								    const struct request *request)
 {
 	/* realloc(NULL, n) is malloc(n). */
 	enum call_kind kind =

@@ -4,14 +4,26 @@
  * as "env LD_PRELOAD=libjemalloc.so ./app" does. An environment from which the
  * session is gone, or that has another's, is left as it is.
  *
- * These run in vfork() children, so they write to the stack alone.
+ * These run in vfork() children, which share their parent's memory, and on
+ * stacks that may have no room for a copy of the environment.
  */
 #include <stdarg.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "agent/next.h"
 
 #define PRELOAD "LD_PRELOAD="
+
+/* The start of a mapping of its own. The text of LD_PRELOAD follows the variables. */
+struct environment {
+	size_t size;
+	long pid; /* of the process that made it */
+	char *variables[];
+};
+
+/* A vfork() child that starts its program leaves this in its parent. */
+static __tls struct environment *latest;
 
 /* The last value, which is the one that the loader takes. */
 const char *env_value(char *const envp[], const char *name)
@@ -30,58 +42,81 @@ static const char *preloads(char *const envp[])
 	return env_value(envp, "LD_PRELOAD") ?: "";
 }
 
-/* How many pointers' worth of room keep_agent() needs; 1 if it has nothing to do. */
-static size_t room_for(char *const envp[])
+static void free_environment(struct environment *copy)
 {
+	if (!copy)
+		return;
+	latest = NULL;
+	checked_syscall(SYS_munmap, copy, copy->size);
+}
+
+static struct environment *new_environment(size_t nr_variables, size_t text_bytes)
+{
+	size_t size = sizeof(struct environment) + nr_variables * sizeof(char *) + text_bytes;
+	long pid = checked_syscall(SYS_getpid), address;
+
+	if (latest && latest->pid != pid)
+		free_environment(latest);
+	address = checked_syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	if (address < 0)
+		return NULL;
+	*(struct environment *)address = (struct environment){ size, pid };
+	latest = (struct environment *)address;
+	return (struct environment *)address;
+}
+
+/* NULL if @envp is to be passed on as it is. */
+static struct environment *keep_agent(char *const envp[])
+{
+	const char *others = preloads(envp);
+	struct environment *copy;
+	char **last, *end;
 	size_t nr = 0;
 
 	next_resolve();
 	if (!agent_path || !is_own_session(envp) ||
-	    !strncmp(preloads(envp), agent_path, strlen(agent_path)))
-		return 1;
+	    !strncmp(others, agent_path, strlen(agent_path)))
+		return NULL;
 	while (envp[nr])
 		nr++;
-	return nr + 3 +
-	       (sizeof(PRELOAD ":") + strlen(agent_path) + strlen(preloads(envp))) / sizeof(char *);
-}
-
-static char *const *keep_agent(char *const envp[], char **room, size_t size)
-{
-	char **copy = room;
-	char *end;
-
-	if (size == 1)
-		return envp;
+	copy = new_environment(nr + 2, sizeof(PRELOAD ":") + strlen(agent_path) + strlen(others));
+	if (!copy)
+		return NULL;
+	last = copy->variables;
 	for (char *const *variable = envp; *variable; variable++)
 		if (strncmp(*variable, PRELOAD, strlen(PRELOAD)) != 0)
-			*copy++ = *variable;
-	copy[0] = (char *)&copy[2];
-	copy[1] = NULL;
-	end = stpcpy(stpcpy(copy[0], PRELOAD), agent_path);
-	if (*preloads(envp))
-		stpcpy(stpcpy(end, ":"), preloads(envp));
-	return room;
+			*last++ = *variable;
+	*last = (char *)&last[2];
+	end = stpcpy(stpcpy(*last, PRELOAD), agent_path);
+	if (*others)
+		stpcpy(stpcpy(end, ":"), others);
+	return copy;
 }
+
+/* Calls @function with these arguments, and then the environment. */
+#define call_with_agent(envp, function, ...)                                                   \
+	({                                                                                     \
+		struct environment *copy = keep_agent(envp);                                   \
+		int result = next_libc.function(__VA_ARGS__, copy ? copy->variables : (envp)); \
+                                                                                               \
+		free_environment(copy);                                                        \
+		result;                                                                        \
+	})
 
 __exported int execve(const char *path, char *const argv[], char *const envp[])
 {
-	char *room[room_for(envp)];
-
-	return next_libc.execve(path, argv, keep_agent(envp, room, ARRAY_SIZE(room)));
+	return call_with_agent(envp, execve, path, argv);
 }
 
 __exported int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-	char *room[room_for(envp)];
-
-	return next_libc.execvpe(file, argv, keep_agent(envp, room, ARRAY_SIZE(room)));
+	return call_with_agent(envp, execvpe, file, argv);
 }
 
 __exported int fexecve(int fd, char *const argv[], char *const envp[])
 {
-	char *room[room_for(envp)];
-
-	return next_libc.fexecve(fd, argv, keep_agent(envp, room, ARRAY_SIZE(room)));
+	return call_with_agent(envp, fexecve, fd, argv);
 }
 
 __exported int execv(const char *path, char *const argv[])
@@ -138,17 +173,11 @@ EXEC_LIST(execlp, execvpe, false)
 __exported int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
 			   const posix_spawnattr_t *attr, char *const argv[], char *const envp[])
 {
-	char *room[room_for(envp)];
-
-	return next_libc.posix_spawn(pid, path, actions, attr, argv,
-				     keep_agent(envp, room, ARRAY_SIZE(room)));
+	return call_with_agent(envp, posix_spawn, pid, path, actions, attr, argv);
 }
 
 __exported int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
 			    const posix_spawnattr_t *attr, char *const argv[], char *const envp[])
 {
-	char *room[room_for(envp)];
-
-	return next_libc.posix_spawnp(pid, file, actions, attr, argv,
-				      keep_agent(envp, room, ARRAY_SIZE(room)));
+	return call_with_agent(envp, posix_spawnp, pid, file, actions, attr, argv);
 }

@@ -11,6 +11,7 @@
 
 #include "agent/sandbox.h"
 #include "base/compiler.h"
+#include "memperf/seccomp.h"
 
 /* As many as the longest filter has. A container's or a service's has some hundreds. */
 static struct sock_filter instructions[BPF_MAXINSNS];
@@ -21,6 +22,14 @@ static uint16_t starts[64];
 static unsigned int nr_filters;
 
 static bool has_unknown;
+static uint64_t fatal_calls;
+
+/* Of the filters that the recorder runs under too, all that is known is what it has tried. */
+void filters_inherit(uint64_t fatal)
+{
+	fatal_calls = fatal;
+	sandboxed = fatal;
+}
 
 void filters_add_unknown(void)
 {
@@ -99,6 +108,9 @@ bool filters_allow(const struct system_call *call)
 {
 	if (READ_ONCE(has_unknown))
 		return false;
+	for (size_t i = 0; fatal_calls >> i && i < ARRAY_SIZE(agent_syscalls); i++)
+		if (fatal_calls >> i & 1 && agent_syscalls[i].nr == call->nr)
+			return false;
 	for (unsigned int i = 0; i < READ_ONCE(nr_filters) && i < ARRAY_SIZE(starts); i++)
 		if (!allows(&instructions[starts[i]], call))
 			return false;

@@ -22,10 +22,15 @@
 /* Nothing larger can be allocated, and the countdown must not wrap. */
 #define MAX_PROBED_SIZE (1L << MEMPERF_ADDRESS_BITS)
 
+static bool may_probe(void)
+{
+	return READ_ONCE(segment->image.can_probe);
+}
+
 /* The recorder must know that this process's probes are incomplete. */
 static long stop_if_refused(long result)
 {
-	if (result == -EPERM)
+	if (result == -EPERM || result == -ENOSYS)
 		WRITE_ONCE(segment->image.can_probe, false);
 	return result;
 }

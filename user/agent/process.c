@@ -184,21 +184,28 @@ static bool find_session(char **envp)
 	text = parse_hex(text, &session.socket);
 	text = parse_hex(text, &session.token);
 	text = parse_hex(text, &session.nr_filters);
-	text = parse_hex(text, &session.may_probe);
+	text = parse_hex(text, &session.fatal_calls);
 	text = parse_hex(text, &session.uid);
 	text = parse_hex(text, &session.pid);
 	parse_hex(text, &session.board_fd);
 	/* A filter that the recorder has not tried may kill for any call. */
-	sandboxed = seccomp_nr_filters() > session.nr_filters;
-	return !sandboxed;
+	if (seccomp_nr_filters() > session.nr_filters) {
+		filters_add_unknown();
+		return false;
+	}
+	filters_inherit(session.fatal_calls);
+	return true;
 }
 
 static void raise_beacon(void)
 {
 	struct memperf_beacon *beacon = map_beacon();
+	struct timespec now = { 0 };
 
+	/* Not through libc: before glibc 2.31, that crashes until libc's constructor has run. */
+	checked_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
 	/* It tells this program from the others that have had the same pid. */
-	cookie = monotonic_ns();
+	cookie = now.tv_sec * NSEC_PER_SEC + now.tv_nsec + 1;
 	if (!beacon)
 		return;
 	beacon->version = MEMPERF_MAP_VERSION;
@@ -211,7 +218,7 @@ static void raise_beacon(void)
 static void describe_program(char **argv, char **envp)
 {
 	image_describe(&own_image, argv, envp);
-	own_image.can_probe = session.may_probe;
+	own_image.can_probe = true;
 	own_image.map_directory = (uintptr_t)directory;
 	/* A stamp needs a block that covers two entries. */
 	if (!known_allocator || known_allocator->smallest_block < 2 << MEMPERF_ENTRY_SHIFT) {

@@ -31,13 +31,14 @@ static long raw_syscall(const struct system_call *call)
 	return result;
 }
 
-long call_if_allowed(const struct system_call *call)
+long call_if_allowed(long nr, long a, long b, long c, long d, long e, long f)
 {
-	long result = -EPERM;
+	const struct system_call call = { nr, { a, b, c, d, e, f } };
+	long result = -EBUSY;
 
 	__atomic_add_fetch(&nr_calling, 1, __ATOMIC_SEQ_CST);
-	if (!__atomic_load_n(&nr_installing, __ATOMIC_SEQ_CST) && filters_allow(call))
-		result = raw_syscall(call);
+	if (!__atomic_load_n(&nr_installing, __ATOMIC_SEQ_CST))
+		result = filters_allow(&call) ? raw_syscall(&call) : -EPERM;
 	__atomic_sub_fetch(&nr_calling, 1, __ATOMIC_SEQ_CST);
 	return result;
 }

@@ -11,9 +11,7 @@ static size_t copy_stack(void *to, uintptr_t sp)
 	struct iovec local = { to, SAMPLE_STACK_BYTES };
 	struct iovec remote = { (void *)sp, SAMPLE_STACK_BYTES };
 	size_t rest_of_page = PAGE_BYTES - sp % PAGE_BYTES;
-	long size = may_probe() ? checked_syscall(SYS_process_vm_readv, segment->pid, &local, 1,
-						  &remote, 1) :
-				  0;
+	long size = checked_syscall(SYS_process_vm_readv, segment->pid, &local, 1, &remote, 1);
 
 	if (size > 0)
 		return size;

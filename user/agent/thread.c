@@ -60,7 +60,7 @@ void thread_publish(struct thread *thread)
 
 	contexts_flush(thread, CONTEXT_CACHE_SIZE);
 	/* Reading the clock brings the kernel's account of this thread up to date. */
-	if (may_probe() && !checked_syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now) &&
+	if (!checked_syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now) &&
 	    !checked_syscall(SYS_getrusage, RUSAGE_THREAD, usage)) {
 		slot->usage.cpu_ns = now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 		slot->usage.system_ns = timeval_ns(usage->ru_stime);
@@ -100,13 +100,13 @@ static void thread_exit(void *unused)
 
 void threads_init(struct thread *first)
 {
-	struct rusage usage;
+	struct rusage usage = { 0 };
 
 	for (int i = 0; i < NR_FIRST_THREADS; i++)
 		threads[i] = &first[i];
 	/* One of the first keys, whose values glibc stores without allocating. */
 	pthread_key_create(&exit_key, thread_exit);
-	if (session.may_probe && !getrusage(RUSAGE_SELF, &usage))
+	if (!checked_syscall(SYS_getrusage, RUSAGE_SELF, &usage))
 		initial_peak_kib = usage.ru_maxrss;
 }
 

@@ -59,7 +59,7 @@ static _Noreturn void run_child(int channel, char **argv, const char *agent,
 	setenv("LD_PRELOAD", preloads_with(agent), 1);
 	setenv(SESSION_VARIABLE,
 	       xasprintf(SESSION_FORMAT, session->socket, session->token, session->nr_filters,
-			 session->may_probe, session->uid, session->pid, session->board_fd),
+			 session->fatal_calls, session->uid, session->pid, session->board_fd),
 	       1);
 	if (read(channel, &go, 1) == 1) {
 		execvp(argv[0], argv);

@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -23,16 +22,30 @@
 #define QUEUE_DIVISOR 16
 #define MAX_QUEUE_LENGTH 64
 
-/* The agent's optional system calls. It has a fallback should the first one fail. */
-static bool try_probes(void)
-{
-	unsigned char byte = 0;
-	struct iovec iov = { &byte, 1 };
-	struct rusage usage;
+static uint64_t tried_calls; /* a bit for each of agent_syscalls[] */
 
-	process_vm_readv(getpid(), &iov, 1, &iov, 1, 0);
-	return !getrusage(RUSAGE_THREAD, &usage) &&
-	       !mincore((void *)((uintptr_t)&byte & -PAGE_BYTES), 1, &byte);
+static bool try_calls(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(agent_syscalls); i++)
+		if (tried_calls >> i & 1)
+			syscall(agent_syscalls[i].nr, (long)agent_syscalls[i].first_argument, 0L,
+				0L, 0L, 0L, 0L);
+	return true;
+}
+
+/* A container's filter kills for none, which takes one try to find out. */
+static uint64_t find_fatal_calls(void)
+{
+	uint64_t fatal = 0;
+
+	tried_calls = UINT64_MAX;
+	if (survives(try_calls))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(agent_syscalls); i++) {
+		tried_calls = 1ULL << i;
+		fatal |= survives(try_calls) ? 0 : tried_calls;
+	}
+	return fatal;
 }
 
 int listener_open(struct listener *listener)
@@ -44,7 +57,7 @@ int listener_open(struct listener *listener)
 	if (getrandom(session, sizeof(*session), 0) < 0)
 		return -errno;
 	session->nr_filters = seccomp_nr_filters();
-	session->may_probe = survives(try_probes);
+	session->fatal_calls = find_fatal_calls();
 	session->uid = geteuid();
 	offers_open(&listener->offers, session);
 	listener->queue_length = MIN(getdtablesize() / QUEUE_DIVISOR + 1, MAX_QUEUE_LENGTH);

@@ -358,6 +358,10 @@ void agent_release_task(struct tasks *tasks, struct task *task, bool reuse_slot)
 
 void agent_detach(struct tasks *tasks, struct process *process)
 {
+	/* It may have entered a sandbox. */
+	if (!READ_ONCE(process->segment->image.can_probe) &&
+	    process_row(tasks, process)->pid != NONE)
+		process_row(tasks, process)->probed = false;
 	/* The program may have called mallopt(). */
 	if (process_row(tasks, process)->pid != NONE) {
 		copy_image(process);
