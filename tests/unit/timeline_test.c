@@ -183,7 +183,8 @@ static void need_perf_events(void)
 					.size = sizeof(attr),
 					.config = PERF_COUNT_SW_TASK_CLOCK,
 					.exclude_kernel = 1 };
-	int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	/* The stand-in's syscall() always reads six arguments. */
+	int fd = (int)syscall(SYS_perf_event_open, &attr, 0L, -1L, -1L, 0L, 0L);
 
 	if (fd < 0) {
 		print_message("perf_event_open is denied\n");
