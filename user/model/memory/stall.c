@@ -67,7 +67,7 @@ static double count_distinct_by(const struct accounts *accounts, struct stalls r
 {
 	double seen = 0, once = 0, twice = 0;
 
-	while (rest.nr) {
+	while (rest.rows && rest.nr) {
 		struct stalls group = next_group(&rest, order);
 		double nr = 0;
 
