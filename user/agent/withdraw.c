@@ -24,22 +24,30 @@ static bool protect(const void *start, size_t size, int protection)
 	return !checked_syscall(SYS_mprotect, page, (uintptr_t)start + size - page, protection);
 }
 
-/* Of a symbol table. Older linkers put that among the code. */
-static int protection_of(const struct module *module, const Elf64_Sym *symbol)
+/*
+ * Changes the whole segment that holds the symbols, since each mapping that is split off slows
+ * every fork(). But older linkers put them among the code.
+ */
+static bool make_writable(const struct module *module, const Elf64_Sym *symbols, size_t size,
+			  bool is_writable)
 {
-	Elf64_Word flags = header_holding(module->info, symbol)->p_flags;
+	const Elf64_Phdr *header = header_holding(module->info, symbols);
+	int protection = PROT_READ | (is_writable || header->p_flags & PF_W ? PROT_WRITE : 0);
 
-	return PROT_READ | (flags & PF_W ? PROT_WRITE : 0) | (flags & PF_X ? PROT_EXEC : 0);
+	if (header->p_flags & (PF_W | PF_X))
+		return protect(symbols, size,
+			       protection | (header->p_flags & PF_X ? PROT_EXEC : 0));
+	return protect((void *)(module->info->dlpi_addr + header->p_vaddr), header->p_memsz,
+		       protection);
 }
 
 /* The loader's look-up passes over a symbol whose value is 0. */
 static bool hide_symbols(const struct module *module, void *unused)
 {
 	size_t size = is_agent(module) ? module->hash[1] * sizeof(Elf64_Sym) : 0;
-	int protection = size ? protection_of(module, module->symbols) : 0;
 
 	(void)unused;
-	if (!size || !protect(module->symbols, size, protection | PROT_WRITE))
+	if (!size || !make_writable(module, module->symbols, size, true))
 		return false;
 	for (int wrapper = 0; wrapper < NR_WRAPPERS; wrapper++) {
 		Elf64_Sym *symbol = module_symbol(module, wrapper_name(wrapper), false);
@@ -53,7 +61,7 @@ static bool hide_symbols(const struct module *module, void *unused)
 			last_withdrawn = withdrawn[wrapper];
 		symbol->st_value = 0;
 	}
-	protect(module->symbols, size, protection);
+	make_writable(module, module->symbols, size, false);
 	return true;
 }
 
@@ -133,15 +141,13 @@ static bool redirect_in(const struct module *module, void *data)
 {
 	const struct redirection *redirection = data;
 	Elf64_Sym *symbol = module_symbol(module, redirection->name, false);
-	int protection;
 
 	if (!header_holding(module->info, libc_code) || !symbol ||
 	    symbol_address(module, symbol) != redirection->from)
 		return false;
-	protection = protection_of(module, symbol);
-	if (protect(symbol, sizeof(*symbol), protection | PROT_WRITE)) {
+	if (make_writable(module, symbol, sizeof(*symbol), true)) {
 		symbol->st_value = (uintptr_t)redirection->to - module->info->dlpi_addr;
-		protect(symbol, sizeof(*symbol), protection);
+		make_writable(module, symbol, sizeof(*symbol), false);
 	}
 	return true;
 }
