@@ -190,6 +190,19 @@ def kernel_samples(program):
 
 
 @pytest.fixture
+def watched_throughout(record):
+    """Like record, but again if the machine kept the recorder from running: that is never fine."""
+    def run(*command, **options):
+        for _ in range(5):
+            recording = record(*command, **options)
+            if not recording.report["missed"]["unwatched_seconds"]:
+                return recording
+        pytest.fail("the recorder missed a part of each of five runs")
+
+    return run
+
+
+@pytest.fixture
 def side_by_side(record, perf_events):
     """Like record, for a program with two busy threads that must have a CPU each."""
     def run(path, **options):

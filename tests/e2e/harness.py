@@ -90,11 +90,13 @@ def assert_not_accused(report):
     """
     What a live run of an innocent allocator must give, however busy the machine is.
 
-    Noise can widen the range until the verdict is unknown, but the run is still judged and the
-    estimate stays small. Stored profiles check for exactly "fine".
+    Noise can widen the range, or keep the recorder from running, until the verdict is unknown. The
+    estimate stays small even then. Stored profiles check for exactly "fine".
     """
-    assert (report["verdict"], report["unknown_because"]) in [("fine", None),
-                                                              ("unknown", "range_too_wide")]
+    allowed = [("fine", None), ("unknown", "range_too_wide")]
+    if report["missed"]["unwatched_seconds"]:
+        allowed.append(("unknown", "calls_not_seen"))
+    assert (report["verdict"], report["unknown_because"]) in allowed
     assert report["lost"] < 0.1
 
 

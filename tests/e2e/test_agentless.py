@@ -53,8 +53,8 @@ def test_one_under_another_name_is_never_fine(record, program):
     assert (report["verdict"], report["allocator"]["name"]) == ("unknown", "jemalloc")
 
 
-def test_a_slow_loader_does_not_hide_the_agent(record, program):
-    report = record(program("slow_loader.c", "-Wl,-z,now")).report
+def test_a_slow_loader_does_not_hide_the_agent(watched_throughout, program):
+    report = watched_throughout(program("slow_loader.c", "-Wl,-z,now")).report
     assert (report["verdict"], report["sources"][0]) == ("fine", "agent")
 
 

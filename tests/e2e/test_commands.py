@@ -187,8 +187,8 @@ def test_a_run_too_short_to_judge_says_so(record):
     assert "too short" in run.text
 
 
-def test_a_program_that_only_computes_is_fine(record, program):
-    run = record(program("heap.c"), "computes", 500, options=("--fail-over", "5"))
+def test_a_program_that_only_computes_is_fine(watched_throughout, program):
+    run = watched_throughout(program("heap.c"), "computes", 500, options=("--fail-over", "5"))
     assert run.report["verdict"] == "fine"
     assert ("FINE for the causes measured:" if run.report["not_measured"] else "FINE:") in run.text
 
