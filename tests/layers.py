@@ -24,7 +24,7 @@ BELOW = {
     "report": ["advice", "compare"],
     "gc": ["report"],
     "trace": ["report"],
-    "verify": ["report"],
+    "verify": ["record", "report"],
     "top": ["calibrate", "report"],
     "doctor": ["record"],
     "cli": ["doctor", "gc", "top", "trace", "verify"],

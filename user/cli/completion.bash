@@ -17,7 +17,7 @@ _memperf_wrapped() {
 
 	for ((i = $1; i <= COMP_CWORD; i++)); do
 		case ${COMP_WORDS[i]} in
-		-o | -p | --output | --source | --fail-over | --pid | --duration | --budget | --format | =)
+		-o | -p | --output | --source | --fail-over | --pid | --duration | --against | --budget | --format | =)
 			[[ ${COMP_WORDS[i + 1]} == = ]] || ((i++))
 			;;
 		-*) ;;

@@ -9,6 +9,7 @@
 #include "cli/input.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "report/json_values.h"
 #include "verify/verify.h"
 
 #define DEFAULT_BUDGET_NS (60.0 * NSEC_PER_SEC)
@@ -19,7 +20,10 @@ static const char usage[] =
 	"Profiles COMMAND, then RUNS IT AGAIN AND AGAIN: as it is, under the settings\n"
 	"advised, and under each installed allocator. Prints predicted beside measured\n"
 	"time. The command's output is discarded; it has input only from a file.\n"
+	"Then samples the fastest, to show where it saves its time.\n"
 	"\n"
+	"  --against VAR=VAL  only sample COMMAND as it is and with this variable, such\n"
+	"                     as LD_PRELOAD=libjemalloc.so.2; may be repeated\n"
 	"  --budget SECONDS   start no round that would end after this (default: 60)\n"
 	"  --format FORMAT    text (the default) or json\n"
 	"  -o, --output FILE  write to FILE, not to standard output\n"
@@ -91,10 +95,42 @@ static bool compare(struct trial *trial, const struct findings *findings)
 	return !trial->variants.rows->failure && trial->nr_rounds;
 }
 
-static int verify(struct trial *trial, const struct common_options *options)
+static bool try_all(struct trial *trial, enum format format, FILE *out)
+{
+	struct analysis *analysis = record_once(trial->argv);
+	bool has_result = analysis && compare(trial, &analysis->findings);
+
+	if (has_result && winner_of(trial))
+		run_sampled_rounds(trial, winner_of(trial));
+	if (has_result)
+		(format == FORMAT_JSON ? put_trial_json : put_trial_text)(trial,
+									  &analysis->findings, out);
+	analysis_free(analysis);
+	return has_result;
+}
+
+static bool try_given(struct trial *trial, const struct settings *env, enum format format,
+		      FILE *out)
+{
+	const struct variant *given;
+
+	if (!list_given_variants(env, trial))
+		return false;
+	given = &trial->variants.rows[SIDE_AFTER];
+	run_sampled_rounds(trial, given);
+	if (!trial->split.nr_rounds)
+		complain("there is nothing to compare: %s", trial->split.failure);
+	else if (format == FORMAT_JSON)
+		put_json(json_pack("{so}", "split", split_object(&trial->split, given)), out);
+	else
+		put_split_text(&trial->split, given, out);
+	return trial->split.nr_rounds;
+}
+
+static int verify(struct trial *trial, const struct settings *against,
+		  const struct common_options *options)
 {
 	int status = EXIT_FAILURE;
-	struct analysis *analysis;
 	struct output output;
 
 	/* Before minutes are spent. */
@@ -106,37 +142,54 @@ static int verify(struct trial *trial, const struct common_options *options)
 		complain(
 			"a pipe cannot be read twice, so the command has no input; '< FILE' gives it some");
 	trial->started_ns = monotonic_ns();
-	analysis = record_once(trial->argv);
-	if (analysis && compare(trial, &analysis->findings)) {
-		(options->format == FORMAT_JSON ? put_trial_json : put_trial_text)(
-			trial, &analysis->findings, output.stream);
+	if (against->nr ? try_given(trial, against, options->format, output.stream) :
+			  try_all(trial, options->format, output.stream))
 		status = output_close(&output);
-	} else {
+	else
 		output_discard(&output);
-	}
 	trial_free(trial);
-	analysis_free(analysis);
 	return status;
+}
+
+/* False once it has complained. */
+static bool parse_assignment(char *text, struct settings *env)
+{
+	char *equals = strchr(text, '=');
+
+	if (!equals || equals == text) {
+		complain("--against takes NAME=VALUE, not '%s'", text);
+		return false;
+	}
+	*equals = '\0';
+	push_row(env, text, xstrdup(equals + 1));
+	return true;
 }
 
 int cmd_verify(int argc, char **argv)
 {
-	static const struct option known[] = { { "budget", required_argument, NULL, 'b' },
+	static const struct option known[] = { { "against", required_argument, NULL, 'a' },
+					       { "budget", required_argument, NULL, 'b' },
 					       COMMON_OPTIONS };
 	struct common_options options = { .usage = usage, .formats = text_or_json };
 	struct trial trial = { .budget_ns = DEFAULT_BUDGET_NS };
+	struct settings against = { 0 };
+	int option, status = EXIT_USAGE;
 
-	while (next_own_option(argc, argv, "+:o:h", known, &options) == 'b') {
-		trial.budget_ns = parse_seconds("--budget", optarg, false);
-		if (trial.budget_ns < 0)
-			return EXIT_USAGE;
+	while ((option = next_own_option(argc, argv, "+:o:h", known, &options)) != -1) {
+		if (option == 'b')
+			trial.budget_ns = parse_seconds("--budget", optarg, false);
+		if (trial.budget_ns < 0 || (option == 'a' && !parse_assignment(optarg, &against)))
+			goto out;
 	}
-	if (options.is_done)
-		return options.status;
-	if (optind == argc) {
+	if (options.is_done) {
+		status = options.status;
+	} else if (optind == argc) {
 		complain("verify needs a command; see 'memperf verify --help'");
-		return EXIT_USAGE;
+	} else {
+		trial.argv = hoist_assignments(argv + optind);
+		status = verify(&trial, &against, &options);
 	}
-	trial.argv = hoist_assignments(argv + optind);
-	return verify(&trial, &options);
+out:
+	settings_free(&against);
+	return status;
 }

@@ -99,6 +99,8 @@ char *code_place(const struct code *code)
 {
 	if (code->file && code->line != NONE)
 		return xasprintf("%s:%lld", lbasename(code->file), (long long)code->line);
+	if (code->module && code->address == NONE)
+		return xstrdup(lbasename(code->module));
 	if (code->module)
 		return xasprintf("%s+%#llx", lbasename(code->module), (long long)code->address);
 	return code->address == NONE ? xstrdup("[unknown]") :

@@ -57,12 +57,13 @@ static _Noreturn void become(char *const *argv, const struct variant *variant, i
 }
 
 /* 0 once @pid has ended; otherwise the signal that we got, or -1 at @deadline_ns. */
-static int await(pid_t pid, double deadline_ns)
+static int await(pid_t pid, double deadline_ns, struct sampler *sampler)
 {
+	double longest_ns = sampler ? SAMPLER_POLL_NS : LONGEST_WAIT_NS;
 	siginfo_t child = { 0 };
 
 	while (!waitid(P_PID, pid, &child, WEXITED | WNOHANG | WNOWAIT) && !child.si_pid) {
-		int64_t ns = (int64_t)fmin(deadline_ns - (double)monotonic_ns(), LONGEST_WAIT_NS);
+		int64_t ns = (int64_t)fmin(deadline_ns - (double)monotonic_ns(), longest_ns);
 		int number;
 
 		if (ns <= 0)
@@ -71,6 +72,8 @@ static int await(pid_t pid, double deadline_ns)
 				      &(struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC });
 		if (number > 0 && number != SIGCHLD)
 			return number;
+		if (sampler)
+			sampler_poll(sampler);
 	}
 	return 0;
 }
@@ -83,7 +86,13 @@ static char *describe_failure(int status)
 	return status ? xasprintf("exited with status %d", WEXITSTATUS(status)) : NULL;
 }
 
-struct run run_once(char *const *argv, const struct variant *variant, int errors, double limit_ns)
+static double timeval_ns(struct timeval time)
+{
+	return (double)time.tv_sec * NSEC_PER_SEC + (double)time.tv_usec * NSEC_PER_USEC;
+}
+
+static struct run run_command(char *const *argv, const struct variant *variant, int errors,
+			      struct sampler *sampler, double limit_ns)
 {
 	double start_ns = (double)monotonic_ns();
 	struct run run = { 0 };
@@ -95,19 +104,32 @@ struct run run_once(char *const *argv, const struct variant *variant, int errors
 		become(argv, variant, errors);
 	if (pid < 0)
 		return (struct run){ .failure = xasprintf("could not start: %s", strerror(errno)) };
-	stopped = await(pid, start_ns + limit_ns);
+	stopped = await(pid, start_ns + limit_ns, sampler);
 	run.ns = (double)monotonic_ns() - start_ns;
 	if (stopped) {
 		/* Until it is reaped, no other group can have its number. */
 		killpg(pid, SIGTERM);
 		run.was_interrupted =
-			await(pid, (double)monotonic_ns() + GRACE_NS) > 0 || stopped > 0;
+			await(pid, (double)monotonic_ns() + GRACE_NS, NULL) > 0 || stopped > 0;
 		killpg(pid, SIGKILL);
 	}
 	wait4(pid, &status, 0, &usage);
+	run.system_ns = timeval_ns(usage.ru_stime);
+	run.cpu_ns = timeval_ns(usage.ru_utime) + run.system_ns;
 	run.peak_bytes = usage.ru_maxrss * 1024;
 	run.failure = stopped > 0 ? xstrdup("was interrupted") :
 		      stopped	  ? xasprintf("was stopped after %.0f s", limit_ns / NSEC_PER_SEC) :
 				    describe_failure(status);
 	return run;
+}
+
+struct run run_once(char *const *argv, const struct variant *variant, int errors, double limit_ns)
+{
+	return run_command(argv, variant, errors, NULL, limit_ns);
+}
+
+struct run run_sampled(char *const *argv, const struct variant *variant, struct sampler *sampler,
+		       double limit_ns)
+{
+	return run_command(argv, variant, -1, sampler, limit_ns);
 }

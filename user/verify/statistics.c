@@ -5,17 +5,6 @@
 
 /* A difference this small is none, for anyone choosing an allocator. */
 #define NEGLIGIBLE 0.03
-/* Stopping at the first clear result flatters it, so that needs this many half-widths. */
-#define SETTLING_MARGIN 2
-
-/* Student's, for a two-sided 95% interval. */
-static double t_quantile(size_t degrees)
-{
-	static const double small[] = { NAN, 12.706, 4.303, 3.182, 2.776, 2.571 };
-	double n = (double)degrees;
-
-	return degrees < ARRAY_SIZE(small) ? small[degrees] : 1.96 + 2.372 / n + 3.3 / (n * n);
-}
 
 static double log_ratio(const struct trial *trial, const struct variant *variant, size_t round)
 {
@@ -53,7 +42,7 @@ struct measurement measure(const struct trial *trial, const struct variant *vari
 	result.has_time = true;
 	result.has_interval = nr > 1;
 	if (result.has_interval) {
-		margin = t_quantile(nr - 1) * sqrt(squares / (double)(nr - 1) / (double)nr);
+		margin = margin_of(squares, nr);
 		judge(&result, mean, margin, nr);
 	}
 	result.ns = exp(log_ns);

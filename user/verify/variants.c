@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "advice/advice.h"
+#include "base/error.h"
 #include "verify/verify.h"
 
 char **hoist_assignments(char **argv)
@@ -127,8 +128,30 @@ void list_variants(const struct findings *findings, struct trial *trial)
 		list_allocators(findings, trial);
 }
 
+bool list_given_variants(const struct settings *env, struct trial *trial)
+{
+	const char *preloads[NR_SIDES] = { getenv("LD_PRELOAD") };
+
+	add_variant(trial, "baseline", "as it is");
+	add_variant(trial, "given", "against");
+	for_each_row(setting, env) {
+		push_row(&trial->variants.rows[SIDE_AFTER].env, setting->name,
+			 xstrdup(setting->value));
+		if (!strcmp(setting->name, "LD_PRELOAD"))
+			preloads[SIDE_AFTER] = setting->value;
+	}
+	for (int side = 0; side < NR_SIDES; side++) {
+		if (preloads[side] && !is_installed(preloads[side])) {
+			complain("cannot preload '%s'", preloads[side]);
+			return false;
+		}
+	}
+	return true;
+}
+
 void trial_free(struct trial *trial)
 {
+	split_free(&trial->split);
 	for_each_row(variant, &trial->variants) {
 		settings_free(&variant->env);
 		free(variant->times.rows);

@@ -3,10 +3,13 @@
 #ifndef VERIFY_VERIFY_H
 #define VERIFY_VERIFY_H
 
+#include <jansson.h>
 #include <stdio.h>
 
 #include "allocators/tuning.h"
 #include "model/findings.h"
+#include "verify/interval.h"
+#include "verify/sampler.h"
 
 struct variant {
 	char *name;
@@ -32,11 +35,12 @@ struct trial {
 	TABLE_OF(struct variant) variants; /* the first is the command as it is */
 	size_t nr_rounds;
 	enum ending ending;
+	struct split split; /* between the command as it is and the winner */
 };
 
 /* runs.c */
 struct run {
-	double ns;
+	double ns, cpu_ns, system_ns;
 	int64_t peak_bytes;
 	char *failure; /* NULL if it succeeded; to be freed */
 	bool was_interrupted;
@@ -49,16 +53,17 @@ struct run {
 bool prepare_runs(void);
 /* Its output is discarded, and its errors go to @errors, or are too if that is negative. */
 struct run run_once(char *const *argv, const struct variant *variant, int errors, double limit_ns);
+struct run run_sampled(char *const *argv, const struct variant *variant, struct sampler *sampler,
+		       double limit_ns);
 
 /* variants.c. Moves the assignments of a leading env(1) to our own environment. */
 char **hoist_assignments(char **argv);
 void list_variants(const struct findings *findings, struct trial *trial);
+/* The command as it is, and with @env. False once it has complained. */
+bool list_given_variants(const struct settings *env, struct trial *trial);
 void trial_free(struct trial *trial);
 
 /* statistics.c */
-/* With fewer, an interval rests on too little to be looked at after every round. */
-#define MIN_SETTLING_ROUNDS 5
-
 enum standing {
 	VARIANT_FAILED,
 	VARIANT_UNCLEAR,
@@ -82,9 +87,15 @@ const struct variant *winner_of(const struct trial *trial);
 
 /* rounds.c. @first_ns is how long the recorded run took. */
 void run_rounds(struct trial *trial, double first_ns);
+/* Fills the split, with runs of their own, since sampling slows a run. */
+void run_sampled_rounds(struct trial *trial, const struct variant *variant);
 
 /* view.c */
 void put_trial_text(const struct trial *trial, const struct findings *findings, FILE *out);
 void put_trial_json(const struct trial *trial, const struct findings *findings, FILE *out);
+
+/* split_view.c */
+void put_split_text(const struct split *split, const struct variant *variant, FILE *out);
+json_t *split_object(const struct split *split, const struct variant *variant);
 
 #endif

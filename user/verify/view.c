@@ -103,6 +103,10 @@ void put_trial_text(const struct trial *trial, const struct findings *findings, 
 	    trial->nr_rounds == 1 ? "" : "s", endings[trial->ending]);
 	put(&terminal, DIM, "  An allocator's prediction is that for the best of them.\n");
 	put_winner(&terminal, trial);
+	if (winner_of(trial)) {
+		put(&terminal, PLAIN, "\n");
+		put_split_text(&trial->split, winner_of(trial), out);
+	}
 	free(verdict);
 }
 
@@ -141,6 +145,8 @@ void put_trial_json(const struct trial *trial, const struct findings *findings, 
 			   verdict_words[findings->verdict], "rounds", (json_int_t)trial->nr_rounds,
 			   "ended", endings[trial->ending], "variants", variants, "winner",
 			   winner ? winner->name : NULL);
+	json_object_set_new(object, "split",
+			    winner ? split_object(&trial->split, winner) : json_null());
 	set_range(object, "lost", findings->has_estimate, &findings->lost);
 	put_json(object, out);
 }

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/index.h"
 #include "record/symbols/build_id.h"
+#include "record/symbols/function_bounds.h"
 #include "record/symbols/symbol_table.h"
 #include "record/symbols/symbols.h"
 
@@ -293,6 +294,15 @@ static void name_globals(struct profile *profile, struct access_row *rows, size_
 	index_free(&named);
 }
 
+static void close_modules(const struct profile *profile, struct module_file *files)
+{
+	for (size_t i = 0; i < profile->binaries.nr; i++) {
+		free(files[i].symbols.rows);
+		dwfl_end(files[i].dwfl);
+	}
+	free(files);
+}
+
 void symbols_resolve(struct profile *profile)
 {
 	struct module_file *files = xcalloc(profile->binaries.nr, sizeof(*files));
@@ -304,10 +314,25 @@ void symbols_resolve(struct profile *profile)
 			resolve(profile, ranks[i].location, files);
 	name_globals(profile, profile->accesses.rows, profile->accesses.nr, files);
 	name_globals(profile, profile->lines.rows, profile->lines.nr, files);
-	for (size_t i = 0; i < profile->binaries.nr; i++) {
-		free(files[i].symbols.rows);
-		dwfl_end(files[i].dwfl);
-	}
-	free(files);
+	close_modules(profile, files);
 	free(ranks);
+}
+
+void symbols_resolve_functions(struct profile *profile)
+{
+	struct module_file *files = xcalloc(profile->binaries.nr, sizeof(*files));
+
+	for_each_row(location, &profile->locations) {
+		int64_t binary = location->binary, address = location->address;
+		uint64_t start, end;
+
+		location->address = NONE;
+		if (binary == NONE || !open_module(&files[binary], &profile->binaries.rows[binary]))
+			continue;
+		add_symbol(profile, location - profile->locations.rows,
+			   symbol_name(&files[binary], address), NULL, 0);
+		if (function_bounds(files[binary].module, address, &start, &end))
+			location->address = (int64_t)start;
+	}
+	close_modules(profile, files);
 }

@@ -167,6 +167,16 @@ struct unwinder *unwinder_new(pid_t pid)
 	return unwinder;
 }
 
+void unwinder_refresh(struct unwinder *unwinder)
+{
+	refresh_after(unwinder, 0);
+}
+
+unsigned int unwinder_map_hash(const struct unwinder *unwinder)
+{
+	return unwinder->code_hash;
+}
+
 void unwinder_freeze(struct unwinder *unwinder)
 {
 	if (unwinder)

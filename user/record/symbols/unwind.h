@@ -21,6 +21,10 @@ struct unwinder *unwinder_new(pid_t pid);
 void unwinder_free(struct unwinder *unwinder);
 /* The process runs another program, or none: its memory map is not read again. */
 void unwinder_freeze(struct unwinder *unwinder);
+/* Reads its memory map now. */
+void unwinder_refresh(struct unwinder *unwinder);
+/* Changes with the files that it has mapped as code; 0 if they are not known. */
+unsigned int unwinder_map_hash(const struct unwinder *unwinder);
 /* Fills @pcs, innermost first, with addresses inside each instruction. Returns how many. */
 size_t unwind(struct unwinder *unwinder, const struct stack_copy *stack, uint64_t *pcs, size_t max);
 struct allocator_code unwinder_find_allocator(struct unwinder *unwinder, bool in_libraries);
