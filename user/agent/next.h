@@ -33,6 +33,7 @@ typedef void init_function(void);
 	X(typeof(mallopt), mallopt)           \
 	X(typeof(mmap), mmap)                 \
 	X(typeof(mmap), mmap64)               \
+	X(typeof(mlockall), mlockall)         \
 	X(typeof(syscall), syscall)           \
 	X(prctl_function, prctl)              \
 	X(jump_function, longjmp)             \

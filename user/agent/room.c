@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "agent/map.h"
 #include "agent/memory.h"
@@ -75,6 +74,17 @@ static __attribute__((noinline)) void before_mapping(size_t size)
 	make_room(size);
 }
 
+/* A sanitizer may start up while the agent looks for libc's mmap(), and call this. */
+static void *map_early(void *hint, size_t size, int protection, int flags, int fd, off_t offset)
+{
+	long result = checked_syscall(SYS_mmap, hint, size, protection, flags, fd, offset);
+
+	if (result >= 0)
+		return (void *)result;
+	errno = (int)-result;
+	return MAP_FAILED;
+}
+
 /* It ends with a jump, so the agent is not on the stack during the program's system call. */
 #define MMAP(name)                                                                               \
 	__exported void *wrap_##name(void *hint, size_t size, int protection, int flags, int fd, \
@@ -83,7 +93,7 @@ static __attribute__((noinline)) void before_mapping(size_t size)
 			  off_t offset)                                                          \
 	{                                                                                        \
 		before_mapping(size);                                                            \
-		return next_libc.name(hint, size, protection, flags, fd, offset);                \
+		return (next_libc.name ?: map_early)(hint, size, protection, flags, fd, offset); \
 	}
 
 MMAP(mmap)
@@ -175,15 +185,16 @@ __exported int mlockall(int flags)
 	size_t size = 0;
 	long err = -EPERM;
 
+	next_resolve();
 	if (flags & MCL_FUTURE)
 		WRITE_ONCE(locks_new_memory, true);
 	if (locks_tables && may_lock_one_by_one() && for_each_mapping(add_size, &size))
 		err = lock_program(flags, size);
-	/* The program's own call is made whatever a filter says. */
+	/* The program's own call is made whatever a filter says. A sanitizer may ignore it. */
 	if (err == -EPERM) {
 		if (locks_tables && is_within_lock_limit(PAGE_BYTES))
 			give_back();
-		err = syscall(SYS_mlockall, flags) ? -errno : 0;
+		err = next_libc.mlockall(flags) ? -errno : 0;
 	}
 	WRITE_ONCE(locks_new_memory, err ? did_lock_new : !!(flags & MCL_FUTURE));
 	if (err)

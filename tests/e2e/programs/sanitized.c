@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gives each sanitizer options of its own, and leaks. */
+#include <sys/mman.h>
+
 #include "common.h"
 
 #define OPTIONS(name)                                \
@@ -18,6 +20,10 @@ int main(void)
 {
 	for (int i = 0; i < 100; i++)
 		keep(malloc(100));
+#ifdef __SANITIZE_ADDRESS__
+	/* It ignores this call, and the kernel would refuse it. */
+	check(!mlockall(0));
+#endif
 	puts("done");
 	return fflush(stdout);
 }
