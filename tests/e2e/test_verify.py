@@ -3,12 +3,17 @@
 
 import json
 import os
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
-from harness import MEMPERF, WORKLOADS, ask, assert_refused, execute, started, wait_until
+from harness import (MEMPERF, NASTY, WORKLOADS, ask, assert_harmless, assert_refused, execute,
+                     preloading, started, succeed, wait_until)
+
+SYS_PERF_EVENT_OPEN = 298
+PARTS = ["allocator", "kernel", "program", "unattributed"]
 
 
 def script(**by_allocator):
@@ -43,6 +48,9 @@ def test_a_variant_that_fails_never_wins(failure, expected):
     assert (result["winner"], result["ended"]) == ("tcmalloc", "clear")
     assert (failed["outcome"], failed["seconds"]) == ("failed", None)
     assert expected in failed["failure"]
+    # It saves sleep, which is no part of the CPU time.
+    assert result["split"]["variant"] == "tcmalloc"
+    assert result["split"]["waiting"]["saved_seconds"] > abs(result["split"]["cpu"]["saved_seconds"])
 
 
 def test_a_preloaded_allocator_is_replaced_and_glibc_is_tried():
@@ -60,9 +68,10 @@ def test_every_run_reads_the_same_file():
     with open("input") as stdin:
         result = ask("verify", "--budget=0.1", "--", "sh", "-c", "cat >>seen; echo noise",
                      stdin=stdin)
-    # The profiled run, and four variants in each round that the budget had room for.
+    # The profiled run, four variants in each round, and two in each sampled round.
+    sampled = result["split"]["rounds"] if result["split"] else 0
     assert result["rounds"] >= 1
-    assert Path("seen").read_text() == "line\n" * (1 + 4 * result["rounds"])
+    assert Path("seen").read_text() == "line\n" * (1 + 4 * result["rounds"] + 2 * sampled)
 
 
 @pytest.mark.parametrize("command, expected", [
@@ -85,3 +94,77 @@ def test_an_interrupt_stops_the_command_and_reports():
         verify.send_signal(signal.SIGTERM)
         assert "2 rounds, until it was interrupted" in verify.communicate()[0]
     assert not Path("/proc", Path("pids").read_text().split()[-1]).exists()
+
+
+def split_of(*command, against="IDLE=1", budget=0.01, memperf=(MEMPERF,), **options):
+    return json.loads(succeed(*memperf, "verify", "--format=json", f"--budget={budget}",
+                              "--against", against, "--", *command, **options))["split"]
+
+
+def largest_part(split):
+    """Of the command as it is. The programs spend nearly all of their time in one."""
+    seconds = {part: split[part]["seconds_before"] or 0 for part in PARTS}
+    assert sum(seconds.values()) == pytest.approx(split["cpu"]["seconds_before"])
+    return max(seconds, key=seconds.get)
+
+
+@pytest.mark.parametrize("scene, part", [
+    ("zeroes", "allocator"), ("aligns", "allocator"), ("sets", "program"), ("maps", "kernel")])
+def test_time_goes_to_whoever_spent_it(program, perf_events, allocator, scene, part):
+    split = split_of(program("parts.c"), scene, 100, env=preloading(allocator))
+    assert largest_part(split) == part, split
+
+
+def test_an_allocator_of_another_name_is_found(program, perf_events):
+    library = program("parts.c", "-DLIBRARY", "-shared", "-fPIC")
+    split = split_of(program("parts.c"), "churns", 100, env={"LD_PRELOAD": str(library)})
+    assert largest_part(split) == "allocator", split
+
+
+@pytest.mark.parametrize("strips", [False, True])
+def test_a_function_in_a_childs_thread_is_listed(program, perf_events, strips):
+    path = program("parts.c")
+    start = next(int(line.split()[0], 16) for line in succeed("nm", path).splitlines()
+                 if line.endswith(" spin"))
+    succeed("objcopy", "--strip-all" if strips else b"--redefine-sym=spin=" + NASTY, path, "copy")
+    command = ["--budget=100", "--against=IDLE=1", "--", "./copy", "spins", 100]
+    if strips:
+        function = ask("verify", *command)["split"]["functions"][0]
+        assert (function["function"], function["offset"]) == (None, hex(start))
+        assert function["saved_seconds_low"] > 0
+    else:
+        text = succeed(MEMPERF, "verify", *command)
+        assert_harmless(text)
+        assert f"z  copy+{start:#x}" in text.split("got faster")[1].splitlines()[1]
+
+
+def test_an_ordinary_user_gets_the_kernels_part(program, perf_events, ordinary_user):
+    memperf = shutil.copy(MEMPERF, ordinary_user["cwd"])
+    split = split_of(program("parts.c"), "maps", 200, memperf=[memperf], **ordinary_user)
+    assert largest_part(split) == "kernel", split
+
+
+def test_without_a_timer_only_the_kernels_part_is_measured(program):
+    split = split_of(program("parts.c"), "maps", 200,
+                     memperf=[program("sandbox.c"), "denies", SYS_PERF_EVENT_OPEN, MEMPERF])
+    assert "seccomp" in split["not_measured"] and split["kernel_from"] == "system_time"
+    assert {*split["allocator"].values(), *split["program"].values(), split["functions"]} == {None}
+    assert split["kernel"]["seconds_before"] > split["unattributed"]["seconds_before"]
+
+
+def test_an_allocator_that_cannot_be_found_is_not_measured(program, perf_events):
+    split = split_of(program("parts.c", "-static", "-s"), "zeroes", 100)
+    assert "symbols" in split["not_measured"] and split["allocator"]["saved_seconds"] is None
+
+
+def test_a_sampled_run_has_only_the_variables_given():
+    split_of("sh", "-c", 'echo "$A,$LD_PRELOAD" >>seen', against="A=b=c")
+    assert Path("seen").read_text() == ",\nb=c,\n"
+
+
+@pytest.mark.parametrize("against, status, expected", [
+    ("LD_PRELOAD=libnone.so", 1, "cannot preload"), ("CODE=3", 1, "status 3"),
+    ("jemalloc", 2, "NAME=VALUE")])
+def test_what_cannot_be_compared_is_refused(against, status, expected):
+    assert_refused(execute(MEMPERF, "verify", "--against", against, "--", "sh", "-c", "exit $CODE"),
+                   status, expected)

@@ -6,12 +6,13 @@
 #include "kernel/timer.h"
 #include "record/symbols/symbols.h"
 #include "record/symbols/unwind.h"
+#include "verify/callee.h"
 #include "verify/sampler.h"
 
 /* Each takes some hundreds of KiB. Past this many, the one sampled longest ago makes room. */
 #define MAX_PROCESSES 128
-/* Allocators are shallower than this. */
-#define MAX_ALLOCATOR_DEPTH 16
+/* What an allocator calls is no deeper than this below its own code. */
+#define MAX_ALLOCATOR_DEPTH 8
 
 struct sampled_process {
 	pid_t pid;
@@ -68,29 +69,28 @@ static struct code_address locate(struct sampler *sampler, struct sampled_proces
 	}
 	if (process->map_hash != unwinder_map_hash(process->unwinder)) {
 		free(process->allocator.ranges.rows);
-		process->allocator = unwinder_find_allocator(process->unwinder, true);
+		process->allocator = unwinder_find_allocator(process->unwinder, IN_ANY_FILE);
 		process->map_hash = unwinder_map_hash(process->unwinder);
 	}
 	return code;
 }
 
-/* What the allocator calls, such as memset(), is its work too. */
+/*
+ * What the allocator calls is its work too, and so is what it jumps to: glibc's calloc() ends in
+ * memset(), and its aligned_alloc() in a function that has no symbol.
+ */
 static bool in_allocator(struct sampled_process *process, const struct stack_copy *stack)
 {
-	uint64_t pcs[MAX_ALLOCATOR_DEPTH], word;
-	size_t nr = 0;
+	const struct allocator_code *code = &process->allocator;
+	uint64_t pcs[MAX_ALLOCATOR_DEPTH];
+	size_t nr;
 
-	if (allocator_code_holds(&process->allocator, stack->ip))
+	if (allocator_code_holds(code, stack->ip))
 		return true;
-	/* Most stacks hold no address in it, and need no unwinding. */
-	for (size_t offset = 0; !nr && offset + sizeof(word) <= stack->size;
-	     offset += sizeof(word)) {
-		memcpy(&word, stack->bytes + offset, sizeof(word));
-		if (allocator_code_holds(&process->allocator, word))
-			nr = unwind(process->unwinder, stack, pcs, ARRAY_SIZE(pcs)) + 1;
-	}
-	for (size_t i = 0; i + 1 < nr; i++)
-		if (allocator_code_holds(&process->allocator, pcs[i]))
+	nr = unwind(process->unwinder, stack, pcs, ARRAY_SIZE(pcs));
+	for (size_t i = 1; i < nr; i++)
+		if (allocator_code_holds(code, pcs[i]) ||
+		    allocator_code_holds(code, callee_of(process->pid, pcs[i] + 1)))
 			return true;
 	return false;
 }

@@ -28,8 +28,10 @@ const char *why_not_split(const struct split *split)
 			placed += samples[PART_ALLOCATOR] + samples[PART_PROGRAM];
 			unplaced += samples[PART_UNATTRIBUTED];
 		}
+		if (!placed && !unplaced)
+			return "the command spends too little time outside the kernel to be sampled";
 		if (ratio(placed, placed + unplaced) < MIN_PLACED_SHARE)
-			return "the command's processes are too brief to sample, or have no symbols that show their allocator";
+			return "the command's processes are too brief, or have no symbols that show their allocator";
 	}
 	return NULL;
 }

@@ -14,7 +14,7 @@ static const char entry_points[] =
 
 struct search {
 	struct allocator_code code;
-	bool in_libraries;
+	enum allocator_scope scope;
 	bool sanitized; /* libc's malloc() is there, but not in use */
 	size_t best;	/* of allocators[]: the earliest that was found, or NOT_FOUND */
 };
@@ -86,12 +86,13 @@ static int search_module(Dwfl_Module *module, void **unused, const char *path, D
 
 	(void)unused;
 	search->sanitized |= matches("lib@([alt]san|clang_rt.*san*).so*", file);
-	if (matches("*.so?(.*)", file) && !search->in_libraries)
+	if (matches("*.so?(.*)", file) && search->scope == IN_EXECUTABLE)
 		return DWARF_CB_OK;
 	if (which != NOT_FOUND) {
 		dwfl_module_info(module, NULL, NULL, &end, NULL, NULL, NULL, NULL);
 		push_row(&search->code.ranges, start, end);
-	} else if (!matches("*.so?(.*)", file) || matches("@(libc[.-]|ld-musl)*", file)) {
+	} else if (search->scope == IN_ANY_FILE || !matches("*.so?(.*)", file) ||
+		   matches("@(libc[.-]|ld-musl)*", file)) {
 		which = identify(module);
 		if (which != NOT_FOUND)
 			add_functions(search, module, which);
@@ -108,9 +109,9 @@ static int by_start(const void *a, const void *b)
 	return (first->start > second->start) - (first->start < second->start);
 }
 
-struct allocator_code allocator_code_find(Dwfl *dwfl, bool in_libraries)
+struct allocator_code allocator_code_find(Dwfl *dwfl, enum allocator_scope scope)
 {
-	struct search search = { .in_libraries = in_libraries, .best = NOT_FOUND };
+	struct search search = { .scope = scope, .best = NOT_FOUND };
 
 	dwfl_getmodules(dwfl, search_module, &search, 0);
 	if (search.sanitized) {

@@ -16,8 +16,14 @@ struct allocator_code {
 	TABLE_OF(struct code_range) ranges; /* in order; the rows are to be freed */
 };
 
-/* Looks in the executable, and with @in_libraries in the shared ones that hold allocators. */
-struct allocator_code allocator_code_find(Dwfl *dwfl, bool in_libraries);
+/* Each takes in the one before. */
+enum allocator_scope {
+	IN_EXECUTABLE,
+	IN_KNOWN_LIBRARIES,
+	IN_ANY_FILE /* which reads the symbols of every library */
+};
+
+struct allocator_code allocator_code_find(Dwfl *dwfl, enum allocator_scope scope);
 bool allocator_code_holds(const struct allocator_code *code, uint64_t pc);
 
 #endif

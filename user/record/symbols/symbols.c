@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/index.h"
 #include "record/symbols/build_id.h"
-#include "record/symbols/function_bounds.h"
+#include "record/symbols/function_start.h"
 #include "record/symbols/symbol_table.h"
 #include "record/symbols/symbols.h"
 
@@ -324,15 +324,13 @@ void symbols_resolve_functions(struct profile *profile)
 
 	for_each_row(location, &profile->locations) {
 		int64_t binary = location->binary, address = location->address;
-		uint64_t start, end;
 
 		location->address = NONE;
 		if (binary == NONE || !open_module(&files[binary], &profile->binaries.rows[binary]))
 			continue;
 		add_symbol(profile, location - profile->locations.rows,
 			   symbol_name(&files[binary], address), NULL, 0);
-		if (function_bounds(files[binary].module, address, &start, &end))
-			location->address = (int64_t)start;
+		location->address = function_start(files[binary].module, address);
 	}
 	close_modules(profile, files);
 }

@@ -236,10 +236,10 @@ size_t unwind(struct unwinder *unwinder, const struct stack_copy *stack, uint64_
 	return unwinder->nr;
 }
 
-struct allocator_code unwinder_find_allocator(struct unwinder *unwinder, bool in_libraries)
+struct allocator_code unwinder_find_allocator(struct unwinder *unwinder, enum allocator_scope scope)
 {
 	refresh_after(unwinder, 0);
-	return unwinder->dwfl ? allocator_code_find(unwinder->dwfl, in_libraries) :
+	return unwinder->dwfl ? allocator_code_find(unwinder->dwfl, scope) :
 				(struct allocator_code){ 0 };
 }
 

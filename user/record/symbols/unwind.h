@@ -27,7 +27,8 @@ void unwinder_refresh(struct unwinder *unwinder);
 unsigned int unwinder_map_hash(const struct unwinder *unwinder);
 /* Fills @pcs, innermost first, with addresses inside each instruction. Returns how many. */
 size_t unwind(struct unwinder *unwinder, const struct stack_copy *stack, uint64_t *pcs, size_t max);
-struct allocator_code unwinder_find_allocator(struct unwinder *unwinder, bool in_libraries);
+struct allocator_code unwinder_find_allocator(struct unwinder *unwinder,
+					      enum allocator_scope scope);
 struct code_address unwinder_locate(struct unwinder *unwinder, struct profile *profile,
 				    uint64_t pc);
 

@@ -108,7 +108,9 @@ void stacks_find_allocators(struct recording *recording)
 		if (nr_searches++ == MAX_SEARCHES_AT_ONCE)
 			return;
 		code->searched = true;
-		code->found = unwinder_find_allocator(unwinder_of(process), !process->segment);
+		code->found = unwinder_find_allocator(unwinder_of(process),
+						      process->segment ? IN_EXECUTABLE :
+									 IN_KNOWN_LIBRARIES);
 		if (code->found.name)
 			row->found_allocator = code->found.name;
 	}

@@ -3,7 +3,8 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "record/symbols/function_bounds.h"
+#include "base/none.h"
+#include "record/symbols/function_start.h"
 
 /* As every linker writes it. Offsets are from its own start. */
 struct frame_index {
@@ -40,7 +41,7 @@ static const struct frame_index *find_index(Elf *elf, uint64_t *address)
 	return index;
 }
 
-bool function_bounds(Dwfl_Module *module, uint64_t address, uint64_t *start, uint64_t *end)
+int64_t function_start(Dwfl_Module *module, uint64_t address)
 {
 	uint64_t bias = 0, base = 0;
 	const struct frame_index *index = find_index(dwfl_module_getelf(module, &bias), &base);
@@ -55,9 +56,5 @@ bool function_bounds(Dwfl_Module *module, uint64_t address, uint64_t *start, uin
 		else
 			high = middle;
 	}
-	if (!low)
-		return false;
-	*start = base + index->functions[low - 1].start;
-	*end = low < index->nr ? base + index->functions[low].start : *start;
-	return true;
+	return low ? (int64_t)(base + index->functions[low - 1].start) : NONE;
 }
