@@ -22,6 +22,7 @@ static const struct agent_syscall {
 	{ SYS_close, -1 },
 	{ SYS_connect, -1 },
 	{ SYS_fcntl, -1 },
+	{ SYS_fstat, -1 },
 	{ SYS_ftruncate, -1 },
 	{ SYS_getpid, 0 },
 	{ SYS_getppid, 0 },

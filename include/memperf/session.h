@@ -73,6 +73,8 @@ struct board {
 	uint32_t next_tally;
 	int32_t nr_eager_children; /* the recorder raises it, and each such child lowers it */
 	struct offer offers[NR_OFFERS];
+	/* Keys of code that installs no seccomp filter, so that the run searches it only once. */
+	uint64_t harmless_code[1024];
 	struct tally tallies[NR_TALLIES];
 };
 

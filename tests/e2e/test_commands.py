@@ -288,7 +288,7 @@ def test_a_soft_file_size_limit_hides_nothing(unchanged, program):
 def test_a_hard_file_size_limit_is_named(record, program):
     run = record(program("heap.c"), "marks", 5, wrapper=["prlimit", "--fsize=1000000"])
     assert run.report["verdict"] == "unknown"
-    assert "ulimit -f" in run.stderr
+    assert "ulimit -f" in run.text
 
 
 def foreign_database(path):

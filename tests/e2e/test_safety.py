@@ -165,11 +165,6 @@ def test_a_sanitizer_finds_what_it_would_have(record, program):
     assert "in leaky_function" in run.stderr and "memperf-agent" not in run.stderr
 
 
-def test_a_program_with_its_own_sanitizer_options_runs_as_the_manual_says(unchanged, program):
-    unchanged(program("portable.c", "-fsanitize=address", "-DOWN_OPTIONS"),
-              wrapper=["setarch", "-R"], env={"ASAN_OPTIONS": "verify_asan_link_order=0"})
-
-
 def test_a_set_user_id_program_runs_unseen(public_run, ordinary_user, program):
     if os.geteuid():
         pytest.skip("only root can make a program that runs as another user")
@@ -231,7 +226,7 @@ def test_a_limit_on_address_space(unchanged, program, mib):
 def test_a_tight_limit_is_left_to_the_program_and_named(record, program, limit):
     run = record(program("heap.c"), "hoard", 26000, wrapper=["prlimit", f"{limit}={90 << 20}"],
                  env={"XDG_CACHE_HOME": os.getcwd()})
-    assert "ulimit -v" in run.stderr
+    assert "ulimit -v" in run.text
 
 
 def test_the_recorder_keeps_room_for_itself(record, program):

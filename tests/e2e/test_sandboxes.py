@@ -90,3 +90,14 @@ def test_an_inherited_filter_is_noticed_behind_a_long_list_of_groups(record, pro
 def test_an_inherited_filter_does_no_harm_without_proc(record, program, unshare):
     record(*unshare("--mount"), "sh", "-c", 'mount -t tmpfs none /proc && exec "$@"', "sh",
            program("sandbox.c"), "kills", number_of("mincore"), program("heap.c"), "churn", 1)
+
+
+def test_what_was_found_in_a_file_does_not_outlive_it(record, program, tmp_path):
+    """The run remembers that a large program installs no filter, until it is rebuilt in place."""
+    def build(*flags):
+        return program("filters.c", *flags, "-Wl,-z,noexecstack", str(tmp_path / "padding.s"))
+
+    (tmp_path / "padding.s").write_text(".text\n.fill 100000, 1, 0x90\n")
+    run = record("sh", "-ec", f"cp {build()} app; ./app not_at_all 0; ./app not_at_all 0; "
+                 f"cp {build('-DRAW=0')} app; ./app by_instruction 0; ./app by_instruction 0")
+    assert run.marked == 4 * 6000

@@ -2,11 +2,15 @@
 /*
  * Stays in front of the allocator when a program sets LD_PRELOAD for another,
  * as "env LD_PRELOAD=libjemalloc.so ./app" does. An environment from which the
- * session is gone, or that has another's, is left as it is.
+ * session is gone, or that has another's, is left as it is. A 32-bit program is
+ * started without the agent, of which its loader would complain.
  *
  * These run in vfork() children, which share their parent's memory, and on
  * stacks that may have no room for a copy of the environment.
  */
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -66,21 +70,77 @@ static struct environment *new_environment(size_t nr_variables, size_t text_byte
 	return (struct environment *)address;
 }
 
-/* NULL if @envp is to be passed on as it is. */
-static struct environment *keep_agent(char *const envp[])
+/* The file's ELF class; ELFCLASSNONE if it is a script or cannot be read, and -1 if it is not
+ * there. */
+static int class_of(const char *path)
 {
-	const char *others = preloads(envp);
+	long fd = checked_syscall(SYS_openat, AT_FDCWD, path,
+				  O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	char start[EI_CLASS + 1] = "";
+
+	if (fd < 0)
+		return fd == -ENOENT || fd == -ENOTDIR ? -1 : ELFCLASSNONE;
+	checked_syscall(SYS_pread64, fd, start, sizeof(start));
+	checked_syscall(SYS_close, fd);
+	return memcmp(start, ELFMAG, SELFMAG) ? ELFCLASSNONE : start[EI_CLASS];
+}
+
+static int class_in_path(const char *name)
+{
+	const char *folder = env_value(environ, "PATH") ?: "/bin:/usr/bin";
+	struct environment *room = new_environment(0, strlen(folder) + strlen(name) + 2);
+	int class = -1;
+
+	while (room && class < 0) {
+		char *path = (char *)room->variables, *end = path;
+
+		while (*folder && *folder != ':')
+			*end++ = *folder++;
+		stpcpy(stpcpy(end, end > path ? "/" : ""), name);
+		class = class_of(path);
+		if (!*folder++)
+			break;
+	}
+	free_environment(room);
+	return class;
+}
+
+static bool is_32_bit(const char *file, bool searches_path)
+{
+	/* A filter might let a file be opened, but not closed. */
+	if (!file || sandboxed)
+		return false;
+	return (searches_path && !strchr(file, '/') ? class_in_path(file) : class_of(file)) ==
+	       ELFCLASS32;
+}
+
+/* What LD_PRELOAD has after the agent; NULL if it does not begin with the agent. */
+static const char *after_agent(const char *list)
+{
+	size_t length = strlen(agent_path);
+
+	return strncmp(list, agent_path, length) ? NULL : list + length + !!list[length];
+}
+
+/* NULL if @envp is to be passed on as it is. */
+static struct environment *environment_for(const char *file, bool searches_path, char *const envp[])
+{
+	const char *others, *agent;
 	struct environment *copy;
-	char **last, *end;
+	char **last;
 	size_t nr = 0;
 
 	next_resolve();
-	if (!agent_path || !is_own_session(envp) ||
-	    !strncmp(others, agent_path, strlen(agent_path)))
+	if (!agent_path || !is_own_session(envp))
 		return NULL;
+	agent = is_32_bit(file, searches_path) ? "" : agent_path;
+	others = after_agent(preloads(envp));
+	if (!others == !*agent)
+		return NULL;
+	others = others ?: preloads(envp);
 	while (envp[nr])
 		nr++;
-	copy = new_environment(nr + 2, sizeof(PRELOAD ":") + strlen(agent_path) + strlen(others));
+	copy = new_environment(nr + 2, sizeof(PRELOAD ":") + strlen(agent) + strlen(others));
 	if (!copy)
 		return NULL;
 	last = copy->variables;
@@ -88,16 +148,14 @@ static struct environment *keep_agent(char *const envp[])
 		if (strncmp(*variable, PRELOAD, strlen(PRELOAD)) != 0)
 			*last++ = *variable;
 	*last = (char *)&last[2];
-	end = stpcpy(stpcpy(*last, PRELOAD), agent_path);
-	if (*others)
-		stpcpy(stpcpy(end, ":"), others);
+	stpcpy(stpcpy(stpcpy(stpcpy(*last, PRELOAD), agent), *agent && *others ? ":" : ""), others);
 	return copy;
 }
 
-/* Calls @function with these arguments, and then the environment. */
-#define call_with_agent(envp, function, ...)                                                   \
+/* Calls @function with these arguments, and then @copy or else @envp. */
+#define start_with(new_copy, envp, function, ...)                                              \
 	({                                                                                     \
-		struct environment *copy = keep_agent(envp);                                   \
+		struct environment *copy = new_copy;                                           \
 		int result = next_libc.function(__VA_ARGS__, copy ? copy->variables : (envp)); \
                                                                                                \
 		free_environment(copy);                                                        \
@@ -106,17 +164,17 @@ static struct environment *keep_agent(char *const envp[])
 
 __exported int execve(const char *path, char *const argv[], char *const envp[])
 {
-	return call_with_agent(envp, execve, path, argv);
+	return start_with(environment_for(path, false, envp), envp, execve, path, argv);
 }
 
 __exported int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-	return call_with_agent(envp, execvpe, file, argv);
+	return start_with(environment_for(file, true, envp), envp, execvpe, file, argv);
 }
 
 __exported int fexecve(int fd, char *const argv[], char *const envp[])
 {
-	return call_with_agent(envp, fexecve, fd, argv);
+	return start_with(environment_for(NULL, false, envp), envp, fexecve, fd, argv);
 }
 
 __exported int execv(const char *path, char *const argv[])
@@ -173,11 +231,13 @@ EXEC_LIST(execlp, execvpe, false)
 __exported int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
 			   const posix_spawnattr_t *attr, char *const argv[], char *const envp[])
 {
-	return call_with_agent(envp, posix_spawn, pid, path, actions, attr, argv);
+	return start_with(environment_for(path, false, envp), envp, posix_spawn, pid, path, actions,
+			  attr, argv);
 }
 
 __exported int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
 			    const posix_spawnattr_t *attr, char *const argv[], char *const envp[])
 {
-	return call_with_agent(envp, posix_spawnp, pid, file, actions, attr, argv);
+	return start_with(environment_for(file, true, envp), envp, posix_spawnp, pid, file, actions,
+			  attr, argv);
 }

@@ -37,7 +37,7 @@ void filters_add_unknown(void)
 	WRITE_ONCE(has_unknown, true);
 }
 
-/* The kernel has accepted @filter. Nobody is in filters_allow(), but others may be adding. */
+/* The kernel has accepted @filter. A thread that runs it half copied is refused its call. */
 void filters_add(const struct sock_fprog *filter)
 {
 	unsigned int start = __atomic_fetch_add(&nr_instructions, filter->len, __ATOMIC_RELAXED);

@@ -7,7 +7,9 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
+#include "agent/handover.h"
 #include "agent/modules.h"
 #include "agent/new_code.h"
 #include "agent/next.h"
@@ -45,20 +47,50 @@ static enum finding search_parts(const struct code *code, long fd, size_t positi
 	return HARMLESS;
 }
 
+static enum finding search_descriptor(const struct code *code, long fd, size_t position)
+{
+	long part = checked_syscall(SYS_mmap, NULL, PART_BYTES, PROT_READ | PROT_WRITE,
+				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1);
+	enum finding finding;
+
+	if (part < 0)
+		return UNREAD;
+	finding = search_parts(code, fd, position, (uint8_t *)part);
+	checked_syscall(SYS_munmap, part, PART_BYTES);
+	return finding;
+}
+
+/* Changes whenever the file does; 0 if there is none. */
+static uint64_t key_of(const struct code *code, long fd, size_t position)
+{
+	static struct stat file; /* under the loader's lock */
+	uint64_t key = position;
+
+	if (checked_syscall(SYS_fstat, fd, &file))
+		return 0;
+	/* With the size that is loaded, as the path may lead to another file. */
+	const uint64_t words[] = { file.st_dev, file.st_ino, file.st_ctim.tv_sec,
+				   file.st_ctim.tv_nsec, code->end - code->start };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		key = (key ^ key >> 32 ^ words[i]) * 0x9e3779b97f4a7c15ULL;
+	return key;
+}
+
 static enum finding search_file(const struct code *code, const char *path, size_t position)
 {
 	long fd = checked_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-	enum finding finding = UNREAD;
-	long part;
+	uint64_t key = fd >= 0 && board ? key_of(code, fd, position) : 0;
+	uint64_t *known =
+		key ? &board->harmless_code[(key >> 32) % ARRAY_SIZE(board->harmless_code)] : NULL;
+	enum finding finding;
 
 	if (fd < 0)
 		return UNREAD;
-	part = checked_syscall(SYS_mmap, NULL, PART_BYTES, PROT_READ | PROT_WRITE,
-			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1);
-	if (part >= 0) {
-		finding = search_parts(code, fd, position, (uint8_t *)part);
-		checked_syscall(SYS_munmap, part, PART_BYTES);
-	}
+	finding = known && READ_ONCE(*known) == key ? HARMLESS :
+						      search_descriptor(code, fd, position);
+	if (known && finding == HARMLESS)
+		WRITE_ONCE(*known, key);
 	checked_syscall(SYS_close, fd);
 	return finding;
 }

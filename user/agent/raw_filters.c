@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "agent/raw_filters.h"
+#include "base/compiler.h"
 
 /* Bytes of code, with room for what an unoptimised build puts in between. */
 #define BYTES_AHEAD 192
@@ -136,34 +137,53 @@ static bool is_installer(const struct code *code, const uint8_t *word)
 	return find_ahead(code, word + 4, is_syscall, to == RAX || to == RDI ? MAX_WRAPPERS : 0);
 }
 
-static __m128i equal_bytes(const uint8_t *at, uint8_t value)
+static __m128i load_block(const uint8_t *at)
 {
-	return _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8((char)value));
+	return _mm_loadu_si128((const __m128i *)at);
 }
 
-static __m128i starts_with(const uint8_t *at, uint16_t number)
+static __m128i equals(__m128i bytes, uint8_t value)
 {
-	return equal_bytes(at, (uint8_t)number) & equal_bytes(at + 1, number >> 8);
+	return _mm_cmpeq_epi8(bytes, _mm_set1_epi8((char)value));
+}
+
+/* A bit for each of 16 places, set where one of the three numbers may start. All are below 512. */
+static __always_inline unsigned int find_numbers(const uint8_t *at)
+{
+	__m128i low = load_block(at);
+	__m128i high =
+		(load_block(at + 1) & _mm_set1_epi8(~1)) | load_block(at + 2) | load_block(at + 3);
+
+	return _mm_movemask_epi8(equals(high, 0) &
+				 (equals(low, SYS_seccomp & 0xff) | equals(low, SYS_prctl) |
+				  equals(low, PR_SET_SECCOMP)));
+}
+
+static __attribute__((noinline)) bool has_installer(const struct code *code, size_t offset,
+						    const uint8_t *block)
+{
+	for (unsigned int found = find_numbers(block); found; found &= found - 1) {
+		int at = __builtin_ctz(found);
+		int32_t value = word_at(block + at);
+
+		if ((value == SYS_seccomp || value == SYS_prctl || value == PR_SET_SECCOMP) &&
+		    destination(block + at) != NOT_MOVED &&
+		    is_installer(code, code->start + offset + at))
+			return true;
+	}
+	return false;
 }
 
 bool installs_raw_filter(const struct code *code, size_t offset, const uint8_t *copy, size_t size)
 {
-	const size_t margin = sizeof(__m128i) + 4;
+	/* What is read before and after the start of a block. */
+	const size_t before = 5, after = sizeof(__m128i) + 3;
 
-	for (size_t next = 5; size >= 5 + margin && next + 4 < size; next += sizeof(__m128i)) {
-		/* The last block overlaps the one before. */
-		size_t block = next + margin <= size ? next : size - margin;
-		unsigned int found = _mm_movemask_epi8(starts_with(copy + block, SYS_seccomp) |
-						       starts_with(copy + block, SYS_prctl) |
-						       starts_with(copy + block, PR_SET_SECCOMP));
-
-		for (; found; found &= found - 1) {
-			size_t at = block + __builtin_ctz(found);
-
-			if (!copy[at + 2] && !copy[at + 3] && destination(copy + at) != NOT_MOVED &&
-			    is_installer(code, code->start + offset + at))
-				return true;
-		}
-	}
-	return false;
+	if (size < before + after)
+		return false;
+	for (size_t block = before; block < size - after; block += sizeof(__m128i))
+		if (unlikely(find_numbers(copy + block)) &&
+		    has_installer(code, offset + block, copy + block))
+			return true;
+	return has_installer(code, offset + size - after, copy + size - after);
 }

@@ -46,6 +46,7 @@ struct allocator {
 
 	/* How the recorder recognises it without the agent: patterns for fnmatch(FNM_EXTMATCH). */
 	const char *file_pattern;
+	const char *libc_pattern; /* the path of a C library that it is part of */
 	const char
 		*mark_pattern; /* a function that it alone has; "malloc" or "memalign" is in it */
 	const char *code_pattern; /* its functions, besides the standard entry points */

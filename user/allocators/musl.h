@@ -7,6 +7,7 @@
 
 static const struct allocator musl = {
 	.name = "musl",
+	.libc_pattern = "*@(/ld-musl-*|/libc.musl-*|musl*/libc.so)",
 	.mark_pattern = "__@(libc_malloc_impl|malloc_alloc_meta)",
 	.code_pattern = "__?(libc_)malloc_*",
 };

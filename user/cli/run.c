@@ -5,14 +5,12 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "memperf/segment.h"
 #include "model/verdict/analyse.h"
 #include "record/recorder.h"
 #include "record/sources.h"
@@ -169,29 +167,6 @@ static void print_report(const struct findings *findings, const struct record_re
 			result->nr_running == 1 ? "process was" : "processes were");
 }
 
-static struct rlimit limit_on(int resource)
-{
-	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
-
-	getrlimit(resource, &limit);
-	return limit;
-}
-
-/* The agent cannot say why it stayed out. */
-static void explain_limits(const struct findings *findings)
-{
-	if (limit_on(RLIMIT_FSIZE).rlim_max < sizeof(struct segment))
-		complain("calls cannot be seen with 'ulimit -f' below %zu MiB",
-			 (sizeof(struct segment) >> 20) + 1);
-	if (!has_room_for_agent())
-		complain("calls cannot be seen with 'ulimit -v' or 'ulimit -d' below %lu MiB",
-			 MIN_ADDRESS_SPACE >> 20);
-	else if (findings->doubt == DOUBT_UNSEEN && limit_on(RLIMIT_AS).rlim_cur != RLIM_INFINITY)
-		complain(
-			"'ulimit -v' may have hidden calls: memperf-run needs %zu MiB for each live process",
-			(sizeof(struct segment) >> 20) + 1);
-}
-
 /* A loss that may be none at all fails nobody's build. */
 static bool is_over_limit(const struct findings *findings, double limit)
 {
@@ -231,7 +206,6 @@ static int conclude(const struct options *options, const struct profile *profile
 		print_report(&findings, result);
 	if (result->save_error)
 		complain("the profile %s is incomplete: %s", result->path, result->save_error);
-	explain_limits(&findings);
 	over_limit = is_over_limit(&findings, options->fail_over);
 	fflush(stderr);
 	findings_free(&findings);

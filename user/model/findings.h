@@ -237,6 +237,7 @@ struct findings {
 	/* The busiest whose calls were not seen, and the share of the run spent in all such. */
 	const struct process_row *unseen;
 	double unseen_share;
+	enum obstacle obstacle; /* of that one */
 	struct missed missed;
 
 	enum verdict verdict;

@@ -104,6 +104,28 @@ enum census_part {
 	NR_CENSUS_PARTS
 };
 
+/* What kept a process's calls from being seen. Profiles store these: add new ones at the end. */
+enum obstacle {
+	OBSTACLE_UNKNOWN, /* or there was none */
+	OBSTACLE_ATTACHED,
+	OBSTACLE_OWN_MALLOC, /* the model adds these two, from other columns */
+	OBSTACLE_STATIC,
+	OBSTACLE_MUSL,
+	OBSTACLE_32_BIT,
+	OBSTACLE_SANITIZER,
+	OBSTACLE_PRIVILEGE,
+	OBSTACLE_ENVIRONMENT,
+	OBSTACLE_OTHER_RECORDER,
+	OBSTACLE_OTHER_ROOT,
+	OBSTACLE_SECCOMP,
+	OBSTACLE_NETWORK_NAMESPACE,
+	OBSTACLE_MEMORY_LIMIT,
+	OBSTACLE_FILE_SIZE_LIMIT,
+	OBSTACLE_DESCRIPTOR_LIMIT,
+	OBSTACLE_RECORDER_MEMORY,
+	NR_OBSTACLES
+};
+
 /* One program in one process: exec() starts a new row. */
 struct process_row {
 	int64_t pid; /* NONE: the sum of all that came after the table was full */
@@ -113,6 +135,7 @@ struct process_row {
 	const char *allocator_version;
 	const char *settings;
 	const char *found_allocator; /* by its symbols, where the agent is not in front of it */
+	int64_t obstacle;
 	int64_t own_malloc;
 	int64_t probed;
 	int64_t heap_hidden;		/* the recorder was not allowed to read its object map */

@@ -128,6 +128,7 @@ static const struct column processes[] = {
 	{ FIELD(allocator_version), .optional = true },
 	{ FIELD(settings), .optional = true },
 	{ FIELD(found_allocator), .optional = true },
+	{ FIELD(obstacle), .optional = true, .limit = NR_OBSTACLES, .since = 3 },
 	{ FIELD(own_malloc), .limit = 2 },
 	{ FIELD(probed), .limit = 2 },
 	{ FIELD(heap_hidden), .optional = true, .limit = 2, .since = 2 },

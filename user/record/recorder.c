@@ -17,6 +17,7 @@
 #include "record/sources.h"
 #include "record/symbols/symbols.h"
 #include "record/task/follow.h"
+#include "record/task/obstacle.h"
 #include "record/task/job.h"
 #include "record/task/poll.h"
 #include "record/task/procfs.h"
@@ -216,7 +217,10 @@ static char *open_output(struct recorder *recorder, const struct record_options 
 
 static char *start_command(struct recorder *recorder, const char *name)
 {
-	process_add(&recorder->recording.tasks, recorder->launch.pid, 0, false);
+	struct recording *recording = &recorder->recording;
+
+	obstacle_foresee(recording, process_add(&recording->tasks, recorder->launch.pid, 0, false),
+			 name);
 	recorder->start_ns = monotonic_ns();
 	recorder->result.exec_errno = -launch_exec(&recorder->launch);
 	if (recorder->result.exec_errno)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "report/advice_words.h"
+#include "report/obstacles.h"
 #include "report/words.h"
 
 #include "base/table.h"
@@ -40,12 +41,11 @@ static char *settings_sentence(const struct tuned_settings *settings)
 static char *allocator_sentence(const struct findings *findings, const struct advice *advice)
 {
 	const char *name = advice->allocator->name, *library = advice->allocator->libraries[0];
+	const char *how = findings->has_calls ? NULL : obstacle_words[findings->obstacle].to_swap;
 
-	if (findings->has_calls && library)
+	if (!how && library)
 		return xasprintf("Try %s (LD_PRELOAD=%s): %s.", name, library, advice->reason);
-	return xasprintf("Try %s (%s): %s.", name,
-			 findings->has_calls ? "the C library's own" : "link it in",
-			 advice->reason);
+	return xasprintf("Try %s (%s): %s.", name, how ?: "the C library's own", advice->reason);
 }
 
 static char *code_sentence(const struct advice *advice)

@@ -4,6 +4,7 @@
 #include "report/advice_words.h"
 #include "report/json.h"
 #include "report/missed.h"
+#include "report/obstacles.h"
 #include "report/report.h"
 #include "report/words.h"
 
@@ -379,6 +380,9 @@ json_t *findings_object(const struct findings *findings)
 	json_object_set_new(report, "not_measured", not_measured(findings));
 	if (findings->missed.is_known)
 		json_object_set_new(report, "missed", missed_object(&findings->missed));
+	if (findings->missed.is_known)
+		json_object_set_new(report, "unseen_because",
+				    text_value(obstacle_words[findings->obstacle].id));
 	json_object_set_new(report, "phases", phase_list(findings));
 	json_object_set_new(report, "runs", runs(findings));
 	return report;

@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "model/time/moment.h"
 #include "model/time/phases.h"
+#include "report/obstacles.h"
 #include "report/sentences.h"
 #include "report/terminal.h"
 #include "report/words.h"
@@ -11,19 +12,19 @@
 /* "FINE: 5%" would contradict the rule. */
 #define ROUNDS_TO_FINE 0.044
 
-static const char *why_unseen(const struct findings *findings)
+char *unseen_sentence(const struct findings *findings)
 {
-	if (findings->profile->run.rows->attached)
-		return "was already running";
-	if (findings->unseen && findings->unseen->allocator)
-		return "has its own malloc linked in";
-	return "is statically linked, built with musl or a sanitizer, set-user-ID, sandboxed, or run without LD_PRELOAD";
+	const struct obstacle_words *words = &obstacle_words[findings->obstacle];
+	const struct process_row *unseen = findings->unseen;
+
+	return concat("memperf cannot see the allocator's calls in ",
+		      unseen && *unseen->name ? unseen->name : "the program", ", which ",
+		      words->what, words->remedy ? ". " : ".", words->remedy, NULL);
 }
 
 static char *doubt_sentence(const struct findings *findings)
 {
-	const struct process_row *unseen = findings->unseen;
-	char estimate[128] = "";
+	char estimate[128] = "", *unseen;
 
 	if (findings->doubt == DOUBT_TOO_SHORT)
 		return xstrdup(
@@ -39,9 +40,8 @@ static char *doubt_sentence(const struct findings *findings)
 		return xasprintf(
 			"UNKNOWN: memperf missed too much of this run; see 'Not measured'.%s",
 			estimate);
-	return xasprintf("UNKNOWN: memperf cannot see the allocator's calls in %s, which %s.%s",
-			 unseen && *unseen->name ? unseen->name : "the program",
-			 why_unseen(findings), estimate);
+	unseen = unseen_sentence(findings);
+	return reconcat(unseen, "UNKNOWN: ", unseen, estimate, NULL);
 }
 
 char *verdict_sentence(const struct findings *findings)

@@ -5,6 +5,7 @@
 
 #include "model/findings.h"
 
+char *unseen_sentence(const struct findings *findings);
 char *verdict_sentence(const struct findings *findings);
 /* Of a phase or a run that is slowed though the whole is not; NULL if there is none. */
 char *exception_sentence(const struct findings *findings);

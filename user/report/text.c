@@ -6,6 +6,7 @@
 
 #include "base/table.h"
 #include "report/missed.h"
+#include "report/obstacles.h"
 #include "report/report.h"
 #include "report/sentences.h"
 #include "report/terminal.h"
@@ -198,6 +199,14 @@ static void put_gaps(const struct terminal *terminal, const struct findings *fin
 	if (partly_unseen)
 		put_gap(terminal, xasprintf("%s of the run", percent(findings->unseen_share).text),
 			"it was spent in processes whose calls could not be seen");
+	/* An unknown verdict has said it already. */
+	if ((partly_unseen || !findings->has_calls) && findings->doubt != DOUBT_UNSEEN &&
+	    obstacle_words[findings->obstacle].remedy) {
+		char *why = unseen_sentence(findings);
+
+		put_gap(terminal, xstrdup("calls"), why);
+		free(why);
+	}
 	for_each_row(note, &notes)
 		put_gap(terminal, note->what, note->why);
 	free(notes.rows);

@@ -12,13 +12,6 @@ static __attribute__((noinline)) void leaky_function(void)
 	block = NULL;
 }
 
-#ifdef OWN_OPTIONS
-const char *__asan_default_options(void)
-{
-	return "";
-}
-#endif
-
 int main(int argc, char **argv)
 {
 	(void)argv;

@@ -42,6 +42,17 @@ static void list_causes(const struct estimate *estimate, const struct outcome *o
 	sort_rows(&findings->causes, larger_causes_first);
 }
 
+static enum obstacle obstacle_of(const struct profile *profile, const struct process_row *process)
+{
+	if (profile->run.rows->attached)
+		return OBSTACLE_ATTACHED;
+	if (!process)
+		return OBSTACLE_UNKNOWN;
+	if (process->allocator)
+		return OBSTACLE_OWN_MALLOC;
+	return process->obstacle == NONE ? OBSTACLE_UNKNOWN : (enum obstacle)process->obstacle;
+}
+
 /* The subject is the process that lost most, or failing that the busiest. */
 static void choose_subjects(const struct accounts *accounts, const struct outcome *outcome,
 			    struct findings *findings)
@@ -75,6 +86,7 @@ static void choose_subjects(const struct accounts *accounts, const struct outcom
 	}
 	if (!findings->subject && findings->unseen)
 		findings->allocator = findings->unseen->found_allocator;
+	findings->obstacle = obstacle_of(accounts->profile, findings->unseen);
 	free(critical_ns);
 }
 

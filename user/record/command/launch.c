@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "kernel/executable.h"
 #include "kernel/limits.h"
 #include "profile/profile.h"
 #include "record/command/launch.h"
@@ -56,7 +57,9 @@ static _Noreturn void run_child(int channel, char **argv, const char *agent,
 	char go;
 	int err;
 
-	setenv("LD_PRELOAD", preloads_with(agent), 1);
+	/* Its loader would complain of the agent. */
+	if (!is_32_bit_command(argv[0]))
+		setenv("LD_PRELOAD", preloads_with(agent), 1);
 	setenv(SESSION_VARIABLE,
 	       xasprintf(SESSION_FORMAT, session->socket, session->token, session->nr_filters,
 			 session->fatal_calls, session->uid, session->pid, session->board_fd),

@@ -13,6 +13,8 @@
 
 /* Of the descriptors, the part that offers may take. */
 #define DESCRIPTOR_DIVISOR 8
+/* With fewer there is no board: the command and its profile need them more. */
+#define MIN_DESCRIPTORS 24
 /*
  * An agent that is killed after its claim never fills the segment. This is some
  * seconds, counted in turns since the whole run may be stopped meanwhile.
@@ -55,7 +57,9 @@ void offers_open(struct offers *offers, struct session *session)
 		offers->own[i].fd = -1;
 	snprintf(offers->file_name, sizeof(offers->file_name), SESSION_FILE_PREFIX "%lu",
 		 session->token);
-	offers->board_fd = create_file(offers, sizeof(*offers->board));
+	offers->board_fd = getdtablesize() < MIN_DESCRIPTORS ?
+				   -1 :
+				   create_file(offers, sizeof(*offers->board));
 	session->pid = getpid();
 	session->board_fd = offers->board_fd;
 	board = mmap(NULL, sizeof(*offers->board), PROT_READ | PROT_WRITE, MAP_SHARED,

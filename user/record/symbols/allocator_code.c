@@ -38,11 +38,15 @@ static const char *function_at(Dwfl_Module *module, int index, struct code_range
 	return name;
 }
 
-static size_t identify(Dwfl_Module *module)
+static size_t identify(Dwfl_Module *module, const char *path)
 {
 	size_t best = NOT_FOUND;
 	struct code_range range;
 
+	/* A stripped library has no mark. */
+	for (size_t i = 0; allocators[i]; i++)
+		if (matches(allocators[i]->libc_pattern, path))
+			return i;
 	for (int index = dwfl_module_getsymtab(module); --index > 0;) {
 		const char *name = function_at(module, index, &range);
 
@@ -93,7 +97,7 @@ static int search_module(Dwfl_Module *module, void **unused, const char *path, D
 		push_row(&search->code.ranges, start, end);
 	} else if (search->scope == IN_ANY_FILE || !matches("*.so?(.*)", file) ||
 		   matches("@(libc[.-]|ld-musl)*", file)) {
-		which = identify(module);
+		which = identify(module, path);
 		if (which != NOT_FOUND)
 			add_functions(search, module, which);
 	}

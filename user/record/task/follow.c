@@ -5,6 +5,7 @@
 
 #include "record/task/follow.h"
 #include "record/task/harvest.h"
+#include "record/task/obstacle.h"
 #include "record/task/procfs.h"
 #include "record/task/segment.h"
 
@@ -146,10 +147,12 @@ static void scan_process(struct recording *recording, struct process *process)
 	}
 
 	if (process->segment && initial_sp && initial_sp != process->image.initial_sp) {
-		replace_image(recording, process, false);
+		obstacle_find(recording, replace_image(recording, process, false), initial_sp);
 	} else if (!nr_alive && nr_threads <= 1) {
 		end_process(recording, process);
 	} else {
+		if (!process->segment)
+			obstacle_find(recording, process, initial_sp);
 		if (nr_threads > nr_alive)
 			procfs_find_threads(&recording->tasks, process);
 		reap_threads(recording, process);

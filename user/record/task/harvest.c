@@ -62,6 +62,7 @@ void agent_attach(struct tasks *tasks, struct process *process, struct segment *
 		row->name = profile_string(profile, image->name, SIZE_MAX);
 	row->allocator = profile_string(profile, image->allocator, SIZE_MAX);
 	row->allocator_version = allocator_version(profile, image);
+	row->obstacle = OBSTACLE_UNKNOWN;
 	row->own_malloc = !!image->own_malloc;
 	row->probed = !!image->can_probe;
 	note_settings(tasks, process);

@@ -79,6 +79,9 @@ struct process {
 	uint32_t nr_forks;
 	uint32_t nr_unseen_threads;
 
+	/* obstacle.c */
+	uint64_t examined_sp;
+
 	/* heap.c and census.c */
 	struct memperf_map_memo map_memo;
 	int64_t census_resident_bytes;
