@@ -33,6 +33,7 @@ BELOW = {
 # profiles store.
 PUBLIC_HEADER = "memperf/calls.h"
 KNOW_THE_ABI = {"agent", "socket", "x86", "kernel", "record", "doctor"}
+INCLUDE = re.compile(r'^#\s*include\s*(["<])(.*?)[">]', re.M)
 
 
 def reachable(folder: str) -> set[str]:
@@ -41,10 +42,11 @@ def reachable(folder: str) -> set[str]:
 
 def includes(root: Path) -> list[tuple[Path, Path]]:
     """Each file, and a header of this project that it includes."""
+    places = root / "user", root / "include"
     return [(path.relative_to(root / "user"), Path(name))
             for path in sorted(root.glob("user/**/*.[ch]"))
-            for quote, name in re.findall(r'^#\s*include\s*(["<])(.*?)[">]', path.read_text(), re.M)
-            if quote == '"' or any((root / place / name).is_file() for place in ("user", "include"))]
+            for quote, name in INCLUDE.findall(path.read_text())
+            if quote == '"' or any((place / name).is_file() for place in places)]
 
 
 def misdirected(root: Path, source: Path, header: Path) -> str | None:
