@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "calibrate/calibration.h"
-#include "memperf/segment.h"
+#include "kernel/limits.h"
 #include "profile/schema.h"
 #include "x86/cpu.h"
 
@@ -85,8 +85,7 @@ struct calibration_row calibration_get(void)
 	struct calibration_row calibration = { 0 };
 	char *cache, *directory, *path;
 
-	/* The measurements would not fit, and the agent will stay out. */
-	if (!has_room_for_agent())
+	if (memory_limit() < CALIBRATION_BYTES)
 		return calibration;
 	cache = cache_directory();
 	if (!cache)

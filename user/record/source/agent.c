@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "calibrate/calibration.h"
 #include "record/command/launch.h"
 #include "record/command/listener.h"
 #include "record/heap/census.h"
@@ -15,6 +16,8 @@
 #define CENSUS_NS (20 * NSEC_PER_MSEC)
 /* Each also lets one more forked child be followed from its first call, for some 0.2 ms. */
 #define TALLY_NS (20 * NSEC_PER_MSEC)
+
+_Static_assert(CALIBRATION_BYTES <= MIN_ADDRESS_SPACE, "calls are judged by calibrated costs");
 
 struct agent {
 	char *path;
