@@ -53,16 +53,16 @@ void forecast_addition(struct forecast *forecast, double per_call, double size)
 {
 	const struct findings *findings = forecast->findings;
 	const struct allocator *allocator = allocator_named(findings->allocator);
-	const struct tuning *tuning = allocator ? allocator->tuning : NULL;
+	bool is_known = allocator && allocator->tuning && allocator->tuning->released_bytes;
+	const struct tuning *tuning = (is_known ? allocator : default_allocator)->tuning;
 	double calls = 0;
 
 	forecast->per_call = per_call;
 	forecast->size = size;
 	for (int size_class = 0; size_class < NR_SIZE_CLASSES; size_class++)
 		calls += forecast->origin.critical_counts[size_class];
-	forecast->change_ns = scale_range(
-		cost_of_block(forecast, tuning ?: default_allocator->tuning), calls * per_call);
-	if (!tuning)
+	forecast->change_ns = scale_range(cost_of_block(forecast, tuning), calls * per_call);
+	if (!is_known)
 		forecast->extrapolation = EXTRAPOLATES_ALLOCATOR;
 	else if (!has_seen_size(findings, size))
 		forecast->extrapolation = EXTRAPOLATES_SIZE;

@@ -36,19 +36,18 @@ struct version {
 
 /* Only @name is needed. A list ends with NULL. */
 struct allocator {
-	const char *name;
+	const char *name; /* is part of its libraries' names, by which verify tells them */
 	const char *libraries[3]; /* to preload; the first is the one that advice names */
 
-	/* How the agent recognises it. */
-	const char *symbol; /* which no other allocator exports */
-	const char
-		*prefix; /* other libraries have such names too: follow them beside @symbol only */
+	/* How the agent recognises it: by this name, in the file that has malloc(). */
+	const char *symbol;
+	/* Of entry points that other libraries have too. They count only beside @symbol. */
+	const char *prefix;
 
 	/* How the recorder recognises it without the agent: patterns for fnmatch(FNM_EXTMATCH). */
 	const char *file_pattern;
 	const char *libc_pattern; /* the path of a C library that it is part of */
-	const char
-		*mark_pattern; /* a function that it alone has; "malloc" or "memalign" is in it */
+	const char *mark_pattern; /* a function of its own, with "malloc" or "memalign" in it */
 	const char *code_pattern; /* its functions, besides the standard entry points */
 
 	/* Runs before the program does, and must not start the allocator. */

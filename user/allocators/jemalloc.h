@@ -98,7 +98,6 @@ static double jemalloc_released_bytes(const char *settings)
 
 static const struct tuning jemalloc_tuning = {
 	.variable = "MALLOC_CONF",
-	.prefix = "",
 	.equals = ':',
 	.separator = ',',
 	.tunables = jemalloc_tunables,

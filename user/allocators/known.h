@@ -10,7 +10,10 @@
 #include "allocators/nameless.h"
 #include "allocators/tcmalloc.h"
 
-/* A program has its C library's even when it uses another, so those come late. */
+/*
+ * The advice names the first that has the strength it needs. A program has its
+ * C library's allocator even when it uses another, so those come late.
+ */
 #define KNOWN_ALLOCATORS \
 	&jemalloc, &mimalloc, &tcmalloc, &sanitizer_malloc, &musl, &glibc, &own_malloc
 

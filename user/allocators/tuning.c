@@ -88,10 +88,11 @@ bool plan_tunable(struct plan *plan, const struct tunable *tunable)
 
 static bool is_replaced(const struct plan *plan, const char *old)
 {
-	size_t skip = strlen(plan->tuning->prefix);
+	const char *prefix = plan->tuning->prefix ?: "";
+	size_t skip = strlen(prefix);
 
 	for_each_row(option, &plan->options)
-		if (!strncmp(old, plan->tuning->prefix, skip) &&
+		if (!strncmp(old, prefix, skip) &&
 		    !strncmp(old + skip, option->name, strlen(option->name)) &&
 		    old[skip + strlen(option->name)] == plan->tuning->equals)
 			return true;
@@ -110,7 +111,7 @@ static char *join_options(const struct plan *plan)
 		if (*option && !is_replaced(plan, option))
 			joined = reconcat(joined, joined, *joined ? separator : "", option, NULL);
 	for_each_row(option, &plan->options)
-		joined = reconcat(joined, joined, *joined ? separator : "", tuning->prefix,
+		joined = reconcat(joined, joined, *joined ? separator : "", tuning->prefix ?: "",
 				  option->name, equals, option->value, NULL);
 	free(kept);
 	free(key);

@@ -69,12 +69,14 @@ struct tunable {
 struct tuning {
 	/* How it takes options from the environment. */
 	const char *variable; /* holds them all; NULL if each is a variable of its own */
-	const char *prefix;   /* of each name */
-	char equals, separator;
+	const char *prefix;   /* of each name in that variable, if they have one */
+	char equals;	      /* between a name and its value; always needed */
+	char separator;	      /* between the options in that variable */
 
 	const struct tunable *tunables; /* in the order in which they are advised */
 	size_t nr_tunables;
 
+	/* For whatif. Give both or neither; the default allocator's then stand in. */
 	double cached_bytes; /* the largest block that a thread keeps for itself */
 	/* The smallest block that goes back to the kernel as soon as it is freed. */
 	double (*released_bytes)(const char *settings);
