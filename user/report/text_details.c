@@ -79,13 +79,13 @@ void put_runs(const struct terminal *terminal, const struct findings *findings)
 	    "host", "profile");
 	for (size_t i = 0; i < findings->runs.nr && i < MAX_SHOWN_RUNS; i++) {
 		const struct run_finding *run = &findings->runs.rows[i];
+		bool has_cause = run->verdict == VERDICT_SLOWED && run->cause < NR_CAUSES;
 
 		put(terminal, style_of(run->verdict), "  %-8s", verdict_words[run->verdict]);
 		put(terminal, PLAIN, "%8s %5s  %-15s %-15s %s\n",
 		    duration((double)run->wall_ns).text,
 		    run->has_estimate ? percent(run->lost.mid).text : "-",
-		    run->verdict == VERDICT_SLOWED ? cause_id(run->cause) : "-", run->host ?: "-",
-		    run->path);
+		    has_cause ? cause_id(run->cause) : "-", run->host ?: "-", run->path);
 	}
 	put_rest(terminal, findings->runs.nr, MAX_SHOWN_RUNS);
 	put(terminal, PLAIN, "\n");
