@@ -36,7 +36,7 @@ struct version {
 
 /* Only @name is needed. A list ends with NULL. */
 struct allocator {
-	const char *name; /* is part of its libraries' names, by which verify tells them */
+	const char *name;	  /* is part of its libraries' names, by which verify tells them */
 	const char *libraries[3]; /* to preload; the first is the one that advice names */
 
 	/* How the agent recognises it: by this name, in the file that has malloc(). */

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/param.h> /* MIN() and MAX() */
 
 #include "base/none.h"
 
@@ -33,6 +34,11 @@ static inline double or_zero(int64_t value)
 static inline int64_t saturating_add(int64_t a, int64_t b)
 {
 	return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
+
+static inline int compare_integers(int64_t first, int64_t second)
+{
+	return (first > second) - (first < second);
 }
 
 static inline int larger_first(double first, double second)

@@ -9,6 +9,11 @@
 #define NSEC_PER_MSEC 1000000L
 #define NSEC_PER_SEC 1000000000L
 
+static inline struct timespec timespec_of(int64_t ns)
+{
+	return (struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC };
+}
+
 static inline int64_t clock_ns(clockid_t clock)
 {
 	struct timespec now;

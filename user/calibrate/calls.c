@@ -10,12 +10,13 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/sizes.h"
 #include "calibrate/calibration.h"
 #include "calibrate/measure.h"
 
 /* A neighbour on the same core slows everything for a while, so each cost is its best pass. */
 #define NR_PASSES 3
-#define ARENA_BYTES (8UL << 20) /* past the private caches */
+#define ARENA_BYTES (8 * MIB) /* past the private caches */
 #define NR_CLASSES 16
 #define CLASS_BYTES 16
 #define BATCH 256

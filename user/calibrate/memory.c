@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "calibrate/measure.h"
+#include "x86/cpu.h"
 
 #define ARENA_BYTES SPAN_BYTES(NR_SPANS - 1)
 #define STEPS_PER_TRIAL 4096
@@ -15,9 +16,6 @@
 #define BOUNCES_PER_TRIAL 200
 #define INCREMENTS_PER_TRIAL 20000
 #define PARTNER_TIME_LIMIT_NS (30 * NSEC_PER_MSEC)
-/* Of every x86 so far, for where the C library cannot tell. */
-#define USUAL_L1_SETS 64
-#define USUAL_L1_WAYS 8
 
 static void **node(char *arena, size_t index, size_t stride)
 {

@@ -6,10 +6,12 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/arithmetic.h"
+#include "base/sizes.h"
 #include "gc/gc.h"
 #include "gc/scan.h"
 
-#define CHUNK_BYTES (128 << 10)
+#define CHUNK_BYTES (128 * KIB)
 /* The JVM's lines are shorter. A longer one is the program's, with one of the JVM's at its end. */
 #define MAX_LINE_BYTES 1024
 
@@ -99,7 +101,7 @@ static int older_first(const void *a, const void *b)
 {
 	const struct part *first = a, *second = b;
 
-	return (first->first_id > second->first_id) - (first->first_id < second->first_id) ?:
+	return compare_integers(first->first_id, second->first_id) ?:
 		       first->has_second_id - second->has_second_id;
 }
 

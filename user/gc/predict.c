@@ -6,6 +6,7 @@
  * new ones, and copies each until it is old enough or the survivor space is full.
  */
 #include "base/arithmetic.h"
+#include "base/covariance.h"
 #include "base/table.h"
 #include "gc/gc.h"
 #include "model/range.h"
@@ -164,22 +165,13 @@ static struct copying copying_at(const struct gc_log *log, struct survival survi
 /* Of the mean pause, by least squares against the bytes copied. */
 static double find_fixed_share(const struct gc_log *log, double lasting)
 {
-	double n = 0, mean_x = 0, mean_y = 0, xx = 0, yy = 0, xy = 0;
+	struct covariance sums = { 0 };
 
-	for_each_row(collection, &log->sample) {
-		double x = copied(collection, lasting), y = collection->pause_ns;
-		double dx = x - mean_x, dy = y - mean_y;
-
-		n++;
-		mean_x += dx / n;
-		mean_y += dy / n;
-		xx += dx * (x - mean_x);
-		yy += dy * (y - mean_y);
-		xy += dx * (y - mean_y);
-	}
-	if (xy <= 0 || xy * xy < MIN_FIT * xx * yy)
+	for_each_row(collection, &log->sample)
+		covariance_add(&sums, copied(collection, lasting), collection->pause_ns);
+	if (sums.xy <= 0 || sums.xy * sums.xy < MIN_FIT * sums.xx * sums.yy)
 		return FIXED_SHARE;
-	return clamp(1 - ratio(xy / xx * mean_x, mean_y), 0, 1);
+	return clamp(1 - ratio(sums.xy / sums.xx * sums.mean_x, sums.mean_y), 0, 1);
 }
 
 static bool is_adaptive(const struct gc_log *log)

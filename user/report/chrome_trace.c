@@ -8,7 +8,6 @@
 #include "report/report.h"
 #include "report/words.h"
 
-#define NSEC_PER_MICROSECOND 1000
 /* A slice that lost less of its time is just the program running. */
 #define MIN_NAMED_LOSS 0.05
 
@@ -32,7 +31,7 @@ static void put_event(struct tracer *tracer, json_t *event)
 
 static json_int_t microseconds(double ns)
 {
-	return (json_int_t)fmin(ns / NSEC_PER_MICROSECOND, 0x1p62);
+	return (json_int_t)fmin(ns / NSEC_PER_USEC, 0x1p62);
 }
 
 static void put_name(struct tracer *tracer, const char *kind, json_int_t pid, json_int_t tid,

@@ -2,6 +2,7 @@
 #include <search.h>
 #include <string.h>
 
+#include "base/arithmetic.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "model/sites.h"
@@ -17,8 +18,7 @@ static int compare_children(const void *a, const void *b)
 {
 	const struct child *first = a, *second = b;
 
-	return (first->parent > second->parent) - (first->parent < second->parent) ?:
-		       strcmp(first->name, second->name);
+	return compare_integers(first->parent, second->parent) ?: strcmp(first->name, second->name);
 }
 
 static int64_t child_of(struct flame *flame, void **index, int64_t parent, const struct code *code)

@@ -8,8 +8,6 @@
 #include "report/report.h"
 #include "report/words.h"
 
-#define NSEC_PER_MICROSECOND 1000
-
 /* The format has no way to quote its separator. */
 static void put_name(const char *name, FILE *out)
 {
@@ -35,8 +33,7 @@ void report_folded(const struct findings *findings, FILE *out)
 
 	for_each_row(node, &flame) {
 		for (int cause = 0; cause < NR_CAUSES; cause++) {
-			double us =
-				round(node->lost[cause] * findings->wall_ns / NSEC_PER_MICROSECOND);
+			double us = round(node->lost[cause] * findings->wall_ns / NSEC_PER_USEC);
 
 			if (us < 1)
 				continue;

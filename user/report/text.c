@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/arithmetic.h"
 #include "base/table.h"
 #include "report/missed.h"
 #include "report/obstacles.h"
@@ -96,7 +97,7 @@ static int larger_blame_first(const void *a, const void *b)
 {
 	const struct blame *first = a, *second = b;
 
-	return (first->lost < second->lost) - (first->lost > second->lost);
+	return larger_first(first->lost, second->lost);
 }
 
 static void put_blame(const struct terminal *terminal, const struct blame *blame)

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arithmetic.h"
 #include "base/clock.h"
 #include "top/live.h"
 
@@ -82,19 +83,18 @@ void live_hurry(struct live *live)
 {
 	int64_t delay_ns = live->view->monitor.selection.delay_ns;
 
-	live->due_ns = monotonic_ns() + (delay_ns < FIRST_DELAY_NS ? delay_ns : FIRST_DELAY_NS);
+	live->due_ns = monotonic_ns() + MIN(delay_ns, FIRST_DELAY_NS);
 }
 
 static void await_keys(struct live *live, const sigset_t *signals)
 {
 	struct pollfd keyboard = { .fd = STDIN_FILENO, .events = POLLIN };
 	int64_t wait_ns = live->due_ns - monotonic_ns();
+	struct timespec timeout = timespec_of(MAX(wait_ns, 0));
 	wint_t key;
 	int kind;
 
-	wait_ns = wait_ns > 0 ? wait_ns : 0;
-	ppoll(&keyboard, 1, &(struct timespec){ wait_ns / NSEC_PER_SEC, wait_ns % NSEC_PER_SEC },
-	      signals);
+	ppoll(&keyboard, 1, &timeout, signals);
 	if (ending_signal || keyboard.revents & ~POLLIN)
 		live->quit = true;
 	while (!live->quit && (kind = get_wch(&key)) != ERR) {

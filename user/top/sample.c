@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/sizes.h"
 #include "top/sample.h"
 
 #define TEXT_BYTES 4096
@@ -127,7 +128,7 @@ static int64_t status_bytes(const char *status, const char *field)
 {
 	const char *line = strstr(status, field);
 
-	return line ? strtoll(line + strlen(field), NULL, 10) * 1024 : NONE;
+	return line ? strtoll(line + strlen(field), NULL, 10) * (int64_t)KIB : NONE;
 }
 
 static struct footprint read_footprint(pid_t pid, pid_t tid)

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <wchar.h>
 
+#include "base/arithmetic.h"
 #include "base/text.h"
 #include "report/words.h"
 #include "top/view.h"
@@ -57,7 +58,7 @@ static int compare_by(const struct top_view *view, const struct top_task *first,
 	b = top_figure(&view->monitor, second, id);
 	if (isnan(a) || isnan(b))
 		return !isnan(b) - !isnan(a);
-	return (unit == TOP_UNIT_ID ? sign : -sign) * ((a > b) - (a < b));
+	return (unit == TOP_UNIT_ID ? -sign : sign) * larger_first(a, b);
 }
 
 static int by_sort_column(const void *a, const void *b, void *arg)
@@ -105,7 +106,7 @@ static int worth(const struct top_view *view, int id)
 	int own = 2 * top_column(&view->monitor, id).worth;
 	int sorted = 2 * top_column(&view->monitor, TOP_PID).worth - 1;
 
-	return id == view->sort && sorted > own ? sorted : own;
+	return id == view->sort ? MAX(sorted, own) : own;
 }
 
 /* Never the last, which is the command. */

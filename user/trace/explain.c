@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Ranks the metrics by how they correlate with one, each at the lag that fits it best. */
 #include "base/arithmetic.h"
+#include "base/covariance.h"
 #include "base/table.h"
 #include "trace/trace.h"
 
@@ -18,25 +19,16 @@
 static double correlate(const struct trace *trace, const double *subject, const double *other,
 			long lag)
 {
-	double n = 0, mean_x = 0, mean_y = 0, xx = 0, yy = 0, xy = 0;
+	struct covariance sums = { 0 };
 	long nr = (long)trace->nr_steps;
 
-	for (long step = lag > 0 ? lag : 0; step < nr && step - lag < nr; step++) {
-		double x = subject[step], y = other[step - lag], dx = x - mean_x, dy = y - mean_y;
-
-		if (!isfinite(x) || !isfinite(y))
-			continue;
-		n++;
-		mean_x += dx / n;
-		mean_y += dy / n;
-		xx += dx * (x - mean_x);
-		yy += dy * (y - mean_y);
-		xy += dx * (y - mean_y);
-	}
-	if (n < MIN_STEPS || sqrt(xx / n) <= FLAT * fabs(mean_x) ||
-	    sqrt(yy / n) <= FLAT * fabs(mean_y))
+	for (long step = MAX(lag, 0); step < nr && step - lag < nr; step++)
+		if (isfinite(subject[step]) && isfinite(other[step - lag]))
+			covariance_add(&sums, subject[step], other[step - lag]);
+	if (sums.nr < MIN_STEPS || sqrt(sums.xx / sums.nr) <= FLAT * fabs(sums.mean_x) ||
+	    sqrt(sums.yy / sums.nr) <= FLAT * fabs(sums.mean_y))
 		return NAN;
-	return xy / sqrt(xx * yy);
+	return sums.xy / sqrt(sums.xx * sums.yy);
 }
 
 static struct relation relate(const struct trace *trace, const struct series *subject,

@@ -8,6 +8,7 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "base/sizes.h"
 #include "base/table.h"
 #include "model/time/moment.h"
 #include "report/json_values.h"
@@ -16,7 +17,7 @@
 
 /* A query that is past these has a mistake in it, such as a recursion with no end. */
 #define MAX_QUERY_SECONDS 5
-#define MAX_QUERY_BYTES (256 << 20)
+#define MAX_QUERY_BYTES (256 * MIB)
 #define MAX_RESULT_CELLS 1000000
 #define MAX_VALUE_BYTES 256
 
@@ -284,10 +285,8 @@ static void *job_run(void *argument)
 
 static bool job_ends_in_time(struct job *job)
 {
-	struct timespec deadline;
+	struct timespec deadline = timespec_of(monotonic_ns() + MAX_QUERY_SECONDS * NSEC_PER_SEC);
 
-	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_sec += MAX_QUERY_SECONDS;
 	while (sem_clockwait(&job->done, CLOCK_MONOTONIC, &deadline))
 		if (errno != EINTR)
 			return false;

@@ -6,6 +6,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Of most so far, for where the C library cannot tell. */
+#define USUAL_L1_SETS 64
+#define USUAL_L1_WAYS 8
+
 /* Its family, model and stepping: EAX of CPUID leaf 1. */
 uint32_t cpu_signature(void);
 /* For the AMD CPU with that signature. */

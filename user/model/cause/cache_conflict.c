@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Hot objects of one size that the allocator's alignment piles into a few cache sets. */
+#include "base/sizes.h"
 #include "model/cause/cause.h"
 #include "model/memory/latency.h"
 
 /* The set is in the address's low bits only as far as paging leaves them alone. */
-#define MAX_SETS 64
+#define MAX_SETS ((int)(PAGE_BYTES / LINE_BYTES))
 /* Objects that use more of the sets than this lose less than other layouts would cost. */
 #define CROWDED_SHARE 0.1
 /* A conflict evicts lines that would be used again, so some must be sampled again. */
@@ -16,7 +17,7 @@
 /* A pointer further into an object than this may be a cursor of its own. */
 #define MAX_HEADER_BYTES ((int64_t)LINE_BYTES)
 /* The last-level cache hashes addresses, so a conflict costs at most a load from this span. */
-#define HASHED_FROM_BYTES (4 << 20)
+#define HASHED_FROM_BYTES (4 * MIB)
 
 /*
  * From the chance that two objects' sampled lines share a set; 1 if there are too few to tell.

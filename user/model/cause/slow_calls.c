@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Time in the allocator's own code, above the baseline for the calls that were made. */
+#include "base/sizes.h"
 #include "model/account/baseline.h"
 #include "model/account/faults.h"
 #include "model/cause/cause.h"
 #include "model/range.h"
 
 /* Larger blocks are mapped by some allocator, whose calloc() then has nothing to zero. */
-#define LAZILY_ZEROED_BYTES (1 << 20)
+#define LAZILY_ZEROED_BYTES MIB
 
 /*
  * An allocator that beats the baseline earns no credit against other causes. A

@@ -76,9 +76,4 @@ static inline double samples_in(const struct stall *stall)
 	return from_hardware(stall) ? (double)access_misses(stall->row) : 1;
 }
 
-static inline int compare_integers(int64_t first, int64_t second)
-{
-	return (first > second) - (first < second);
-}
-
 #endif
