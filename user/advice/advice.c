@@ -10,6 +10,12 @@
 /* Of the loss: settings that win back less come last, however easy they are. */
 #define MIN_FIRST_SHARE 0.1
 
+/* The causes add up to the loss, but one that is listed as not measured may hold most of it. */
+static bool knows_largest_cause(const struct findings *findings)
+{
+	return findings->causes.rows->lost.mid >= findings->lost.mid / NR_CAUSES;
+}
+
 static void advise_allocator(const struct findings *findings, struct advice_list *list)
 {
 	const struct cause_finding *cause = findings->causes.rows;
@@ -71,8 +77,10 @@ struct advice_list find_advice(const struct findings *findings)
 	is_first = settings.gain.mid >= MIN_FIRST_SHARE * findings->lost.mid;
 	if (settings.settings.steps.nr && is_first)
 		*add_row(&list) = settings;
-	advise_allocator(findings, &list);
-	advise_changes(findings, &list);
+	if (knows_largest_cause(findings)) {
+		advise_allocator(findings, &list);
+		advise_changes(findings, &list);
+	}
 	if (settings.settings.steps.nr && !is_first)
 		*add_row(&list) = settings;
 	return list;

@@ -208,7 +208,7 @@ struct run_finding {
 	enum verdict verdict;
 	bool has_estimate;
 	struct range lost;
-	enum cause cause; /* as in a phase */
+	enum cause cause; /* the largest that was measured; NR_CAUSES if none lost anything */
 };
 
 enum memory_use {
