@@ -49,8 +49,9 @@ def test_a_variant_that_fails_never_wins(failure, expected):
     assert (failed["outcome"], failed["seconds"]) == ("failed", None)
     assert expected in failed["failure"]
     # It saves sleep, which is no part of the CPU time.
-    assert result["split"]["variant"] == "tcmalloc"
-    assert result["split"]["waiting"]["saved_seconds"] > abs(result["split"]["cpu"]["saved_seconds"])
+    split = result["split"]
+    assert split["variant"] == "tcmalloc"
+    assert split["waiting"]["saved_seconds"] > abs(split["cpu"]["saved_seconds"])
 
 
 def test_a_preloaded_allocator_is_replaced_and_glibc_is_tried():
@@ -168,3 +169,13 @@ def test_a_sampled_run_has_only_the_variables_given():
 def test_what_cannot_be_compared_is_refused(against, status, expected):
     assert_refused(execute(MEMPERF, "verify", "--against", against, "--", "sh", "-c", "exit $CODE"),
                    status, expected)
+
+
+def test_an_interrupt_keeps_the_sampled_rounds():
+    command = 'echo $$ >>pids; [ "$(wc -l <pids)" -lt 6 ] || exec sleep 100; sleep 0.01'
+    with started(MEMPERF, "verify", "--format=json", "--against=A=1", "--", "sh", "-c",
+                 command) as verify:
+        wait_until(lambda: Path("pids").exists() and len(Path("pids").read_text().split()) == 6)
+        verify.send_signal(signal.SIGTERM)
+        split = json.loads(verify.communicate()[0])["split"]
+    assert split["rounds"] == 2 and "interrupted" in split["failure"]

@@ -100,7 +100,7 @@ static void only_clear_changes_are_listed(void **state)
 		{ "slower", .samples = { { 10, 50 }, { 11, 52 }, { 9, 49 } } },
 		{ "noisy", .samples = { { 150, 20 }, { 20, 25 }, { 190, 20 } } },
 		{ "agrees by luck", .samples = { { 110, 100 }, { 110, 100 }, { 110, 100 } } },
-		{ "faster", .samples = { { 200, 100 }, { 205, 101 }, { 195, 99 } } },
+		{ "faster", .samples = { { 200, 100 }, { 300, 151 }, { 100, 49 } } },
 	};
 	struct split split = usual(3);
 	struct changed_functions list;
@@ -116,7 +116,7 @@ static void only_clear_changes_are_listed(void **state)
 	assert_near(list.rows[1].saving.saved.mid, -40.33);
 	free(list.rows);
 	split.nr_rounds = 2;
-	assert_int_equal(changed_functions(&split).nr, 0);
+	assert_false(changed_functions(&split).is_measured);
 }
 
 int main(void)

@@ -7,8 +7,8 @@
 #define SETTLED_SHARE 0.02
 /* Of a run's CPU time: a function that changes by less is not worth a line. */
 #define MIN_LISTED_SHARE 0.005
-/* Two differences can agree by luck. */
-#define MIN_LISTING_ROUNDS 3
+/* Chance takes a count this far in fewer than one of 10,000 functions. */
+#define COUNTING_DEVIATIONS 4
 /* With less of the user-mode samples placed, the rest could hold any answer. */
 #define MIN_PLACED_SHARE 0.5
 
@@ -60,11 +60,10 @@ static void divide(const struct split *split, const struct sampled_run *run, dou
 	ns[PART_WAITING] = run->wall_ns - ns[PART_CPU];
 }
 
-/* @period_ns is the time of one sample, or 0 for times that are not counts of samples. */
-static struct saving compare_sides(double ns[][NR_SIDES], size_t nr, double period_ns)
+static struct saving compare_sides(double ns[][NR_SIDES], size_t nr)
 {
 	struct saving saving = { .is_measured = nr, .has_interval = nr > 1 };
-	double mean, squares = 0, margin = 0, counting;
+	double mean, squares = 0, margin = 0;
 
 	for (size_t round = 0; round < nr; round++)
 		for (int side = 0; side < NR_SIDES; side++)
@@ -72,12 +71,8 @@ static struct saving compare_sides(double ns[][NR_SIDES], size_t nr, double peri
 	mean = saving.ns[SIDE_BEFORE] - saving.ns[SIDE_AFTER];
 	for (size_t round = 0; round < nr; round++)
 		squares += pow(ns[round][SIDE_BEFORE] - ns[round][SIDE_AFTER] - mean, 2);
-	if (saving.has_interval) {
-		/* Rounds that agree by luck leave a count as uncertain as its square root. */
-		counting = period_ns * (saving.ns[SIDE_BEFORE] + saving.ns[SIDE_AFTER]);
-		margin = fmax(margin_of(squares, nr),
-			      t_quantile(SIZE_MAX) * sqrt(counting / (double)nr));
-	}
+	if (saving.has_interval)
+		margin = margin_of(squares, nr);
 	saving.saved = (struct range){ mean - margin, mean, mean + margin };
 	return saving;
 }
@@ -94,7 +89,7 @@ struct saving saving_in(const struct split *split, enum part part)
 			ns[round][side] = parts[part];
 		}
 	}
-	return compare_sides(ns, split->nr_rounds, 0);
+	return compare_sides(ns, split->nr_rounds);
 }
 
 bool split_is_settled(const struct split *split)
@@ -118,23 +113,44 @@ static int larger_change_first(const void *a, const void *b)
 	return larger_first(fabs(first->saving.saved.mid), fabs(second->saving.saved.mid));
 }
 
+/*
+ * A busy machine slows a function by a factor, so ratios are steadier than differences. Rounds
+ * that agree by luck still leave a count as uncertain as its square root.
+ */
+static bool has_changed(const struct sampled_function *function, size_t nr_rounds)
+{
+	double logs[MAX_SPLIT_ROUNDS][NR_SIDES], totals[NR_SIDES] = { 0 };
+	struct range change;
+
+	for (size_t round = 0; round < nr_rounds; round++) {
+		for (int side = 0; side < NR_SIDES; side++) {
+			logs[round][side] = log1p(function->samples[round][side]);
+			totals[side] += function->samples[round][side];
+		}
+	}
+	change = compare_sides(logs, nr_rounds).saved;
+	return fabs(change.mid) > SETTLING_MARGIN * (change.high - change.mid) &&
+	       fabs(totals[SIDE_BEFORE] - totals[SIDE_AFTER]) >
+		       COUNTING_DEVIATIONS * sqrt(totals[SIDE_BEFORE] + totals[SIDE_AFTER]);
+}
+
 struct changed_functions changed_functions(const struct split *split)
 {
+	struct changed_functions list = { .is_measured = split->nr_rounds >= MIN_LISTING_ROUNDS &&
+							 !why_not_split(split) };
 	double least_ns = MIN_LISTED_SHARE * saving_in(split, PART_CPU).ns[SIDE_BEFORE];
 	double ns[MAX_SPLIT_ROUNDS][NR_SIDES];
-	struct changed_functions list = { 0 };
 
-	if (split->nr_rounds < MIN_LISTING_ROUNDS || why_not_split(split))
-		return list;
 	for_each_row(function, &split->functions) {
 		struct saving saving;
 
+		if (!list.is_measured || !has_changed(function, split->nr_rounds))
+			continue;
 		for (size_t round = 0; round < split->nr_rounds; round++)
 			for (int side = 0; side < NR_SIDES; side++)
 				ns[round][side] = function->samples[round][side] * split->period_ns;
-		saving = compare_sides(ns, split->nr_rounds, split->period_ns);
-		if (fabs(saving.saved.mid) >
-		    fmax(least_ns, SETTLING_MARGIN * (saving.saved.high - saving.saved.mid)))
+		saving = compare_sides(ns, split->nr_rounds);
+		if (fabs(saving.saved.mid) > least_ns)
 			push_row(&list, function, saving);
 	}
 	sort_rows(&list, larger_change_first);

@@ -8,6 +8,8 @@
 
 /* Twice as many would narrow an interval by less than a third. */
 #define MAX_SPLIT_ROUNDS 20
+/* Two rounds have no interval that is narrow enough to pick out a function. */
+#define MIN_LISTING_ROUNDS 3
 
 enum side {
 	SIDE_BEFORE,
@@ -64,6 +66,7 @@ struct changed_function {
 
 struct changed_functions {
 	TABLE_OF(struct changed_function);
+	bool is_measured;
 };
 
 /* Why the allocator's code cannot be told from the program's; NULL if it can. */

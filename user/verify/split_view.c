@@ -85,6 +85,9 @@ void put_split_text(const struct split *split, const struct variant *variant, FI
 	    split->failure ?: "");
 	if (missing)
 		put(&terminal, PLAIN, "  Not measured because %s.\n", missing);
+	else if (!list.is_measured)
+		put(&terminal, PLAIN, "  Comparing functions takes %d rounds.\n",
+		    MIN_LISTING_ROUNDS);
 	else if (!list.nr)
 		put(&terminal, PLAIN,
 		    "  No function of the program changed by more than the noise.\n");
@@ -111,7 +114,7 @@ json_t *split_object(const struct split *split, const struct variant *variant)
 {
 	struct changed_functions list = changed_functions(split);
 	const char *missing = why_not_split(split);
-	json_t *functions = missing ? json_null() : json_array();
+	json_t *functions = list.is_measured ? json_array() : json_null();
 	json_t *object = json_pack(
 		"{ss so sI so so ss? so}", "variant", variant->name, "env",
 		env_object(&variant->env), "rounds", (json_int_t)split->nr_rounds, "failure",
