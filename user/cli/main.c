@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
+#include "kernel/stack.h"
 #include "report/words.h"
 
 static const struct command {
@@ -37,8 +38,10 @@ static void usage(FILE *out)
 	      out);
 }
 
-static int dispatch(int argc, char **argv)
+static int dispatch(void *arguments)
 {
+	char **argv = arguments;
+
 	if (!strcmp(*argv, "--help") || !strcmp(*argv, "-h")) {
 		usage(stdout);
 		return EXIT_SUCCESS;
@@ -49,7 +52,7 @@ static int dispatch(int argc, char **argv)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (!strcmp(*argv, commands[i].name))
-			return commands[i].run(argc, argv);
+			return commands[i].run(countargv(argv), argv);
 	complain("no command '%s'; see 'memperf --help'", *argv);
 	return EXIT_USAGE;
 }
@@ -62,7 +65,7 @@ int main(int argc, char **argv)
 		usage(stderr);
 		return EXIT_USAGE;
 	}
-	status = dispatch(argc - 1, argv + 1);
+	status = call_on_full_stack(dispatch, argv + 1);
 	if (fflush(stdout) || ferror(stdout)) {
 		complain("cannot write the output: %s", strerror(errno));
 		return EXIT_FAILURE;

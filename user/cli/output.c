@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Writes a file beside its place, and then renames it. */
 #include <errno.h>
+#include <fcntl.h>
 #include <libiberty/libiberty.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -20,6 +21,14 @@ static bool names_descriptor(const char *path)
 	       !strncmp(path, "/proc/", strlen("/proc/"));
 }
 
+/* A report holds the command line, which can hold secrets. */
+static FILE *create_private(const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+
+	return fd < 0 ? NULL : fdopen(fd, "w");
+}
+
 static int open_draft(struct output *output, const char *path)
 {
 	struct stat old;
@@ -36,7 +45,7 @@ static int open_draft(struct output *output, const char *path)
 	/* A symbolic link stays one. */
 	output->path = realpath(path, NULL) ?: xstrdup(path);
 	output->draft = xasprintf("%s.%d~", output->path, getpid());
-	output->stream = fopen(output->draft, "wxe");
+	output->stream = create_private(output->draft);
 	if (!output->stream) {
 		err = -errno;
 		free(output->draft);

@@ -2,16 +2,14 @@
 /* memperf-run: records a command, reports on it, and exits as it did. */
 #include <errno.h>
 #include <math.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "model/verdict/analyse.h"
+#include "profile/file.h"
 #include "record/recorder.h"
 #include "record/sources.h"
 #include "report/report.h"
@@ -47,6 +45,12 @@ struct options {
 	struct record_options record;
 	bool quiet;
 	double fail_over; /* a share */
+};
+
+struct run {
+	struct options options;
+	struct supervisor supervisor;
+	bool wants_names; /* in a report from the last save */
 };
 
 static void print_usage(void)
@@ -179,23 +183,10 @@ static bool is_over_limit(const struct findings *findings, double limit)
 	return true;
 }
 
-static void die_by(int number)
-{
-	sigset_t only;
-
-	/* The command has left its own core dump, and ours would replace it. */
-	prctl(PR_SET_DUMPABLE, 0);
-	signal(number, SIG_DFL);
-	sigemptyset(&only);
-	sigaddset(&only, number);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
-	raise(number);
-}
-
+/* Returns the exit status for a command that has succeeded. */
 static int conclude(const struct options *options, const struct profile *profile,
 		    const struct record_result *result)
 {
-	int status = (int)profile->run.rows->wait_status;
 	struct findings findings;
 	bool over_limit;
 
@@ -209,19 +200,16 @@ static int conclude(const struct options *options, const struct profile *profile
 	over_limit = is_over_limit(&findings, options->fail_over);
 	fflush(stderr);
 	findings_free(&findings);
-
-	if (WIFSIGNALED(status)) {
-		die_by(WTERMSIG(status));
-		return 128 + WTERMSIG(status);
-	}
-	return !WEXITSTATUS(status) && over_limit ? EXIT_OVER_LIMIT : WEXITSTATUS(status);
+	if (result->save_error)
+		return EXIT_OWN_FAILURE;
+	return over_limit ? EXIT_OVER_LIMIT : EXIT_SUCCESS;
 }
 
-int main(int argc, char **argv)
+static int record_and_report(void *arg)
 {
-	struct options options = parse_options(argc, argv);
+	const struct run *run = arg;
 	struct profile profile = { 0 };
-	struct record_result result = record(&options.record, &profile);
+	struct record_result result = record(&run->options.record, &run->supervisor, &profile);
 	int status;
 
 	if (result.error) {
@@ -230,11 +218,82 @@ int main(int argc, char **argv)
 			 result.exec_errno == ENOENT ? EXIT_NOT_FOUND :
 						       EXIT_CANNOT_RUN;
 	} else {
-		status = conclude(&options, &profile, &result);
+		status = conclude(&run->options, &profile, &result);
 	}
 	free(result.error);
 	free(result.path);
 	free(result.save_error);
 	profile_free(&profile);
+	return status;
+}
+
+static int report_last_save(void *arg)
+{
+	const struct run *run = arg;
+	struct record_result result = { .path = run->supervisor.progress->saved_path };
+	struct profile profile;
+	char *error = profile_read(result.path, &profile);
+	int status;
+
+	if (error) {
+		complain("%s: %s", result.path, error);
+		free(error);
+		return EXIT_OWN_FAILURE;
+	}
+	if (run->wants_names)
+		record_salvage(result.path, &profile);
+	status = conclude(&run->options, &profile, &result);
+	profile_free(&profile);
+	return status;
+}
+
+/* Reports what a recorder that has failed had saved. Returns as conclude() does. */
+static int recover(struct run *run, const char *failure)
+{
+	struct supervisor *supervisor = &run->supervisor;
+	const struct progress *progress = supervisor->progress;
+	int status = supervisor->has_command ? EXIT_SUCCESS : EXIT_OWN_FAILURE;
+
+	if (!progress->has_started) {
+		complain("the recorder %s before anything ran", failure);
+		return EXIT_OWN_FAILURE;
+	}
+	if (!*progress->saved_path) {
+		complain("the recorder %s, and had saved no profile", failure);
+		return status;
+	}
+	complain("the recorder %s; the profile %s is cut short at its last save", failure,
+		 progress->saved_path);
+	/* Looking up names may be just what it failed in. */
+	run->wants_names = true;
+	if (!supervisor->is_interrupted && supervise(supervisor, report_last_save, run)) {
+		run->wants_names = false;
+		if (!supervisor->is_interrupted && supervise(supervisor, report_last_save, run))
+			complain("no report could be made of it");
+	}
+	return status ?: progress->exit_status;
+}
+
+int main(int argc, char **argv)
+{
+	struct run run = { .options = parse_options(argc, argv) };
+	struct supervisor *supervisor = &run.supervisor;
+	int err = supervisor_open(supervisor, run.options.record.argv), status;
+	const char *failure;
+
+	if (err) {
+		complain("cannot start a process: %s", strerror(-err));
+		return EXIT_OWN_FAILURE;
+	}
+	failure = supervise(supervisor, record_and_report, &run);
+	status = failure ? recover(&run, failure) : supervisor->progress->exit_status;
+	if (!supervisor->has_command || !supervisor->progress->has_started)
+		return status;
+	if (supervisor->wait_status == NONE) {
+		complain("the command's parent was killed, so its exit status is not known");
+		return EXIT_OWN_FAILURE;
+	}
+	if (supervisor->wait_status)
+		exit_like(supervisor->wait_status);
 	return status;
 }

@@ -248,7 +248,7 @@ static int launch_self(struct workload *workload, const char *agent, int sheet_f
 	sigprocmask(SIG_SETMASK, NULL, &blocked);
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		sigaction(signals[i], NULL, &actions[i]);
-	err = launch_prepare(&workload->launch, argv, agent, &workload->listener.session);
+	err = launch_prepare(&workload->launch, argv, agent, &workload->listener.session, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		sigaction(signals[i], &actions[i], NULL);
 	sigprocmask(SIG_SETMASK, &blocked, NULL);

@@ -8,7 +8,7 @@
 /* Well past what the recorder's own limits can fill. */
 #define PROFILE_MAX_MIB 256
 #define PROFILE_MAX_INTERVALS 2048
-/* How long a reader and the recorder wait for each other. */
+/* How long a reader waits for a save to end. */
 #define PROFILE_LOCK_WAIT_MS 5000
 
 char *profile_read(const char *path, struct profile *profile);
@@ -19,7 +19,6 @@ struct profile_writer;
 char *profile_writer_open(const char *path, struct profile_writer **writer);
 /* Commits the rows that have changed. After a failure the file holds the previous save. */
 char *profile_writer_save(struct profile_writer *writer, const struct profile *profile);
-void profile_writer_wait_for_readers(struct profile_writer *writer);
 void profile_writer_close(struct profile_writer *writer);
 
 #endif

@@ -29,6 +29,7 @@ struct run_row {
 	const char *host;
 	int64_t started; /* seconds since the epoch */
 	int64_t wall_ns;
+	int64_t paused_ns;   /* stopped by a signal; no other time in the profile includes it */
 	int64_t wait_status; /* NONE until the command has ended */
 	int64_t attached;    /* it was already running, and @wait_status is 0 at the end */
 	int64_t nr_cpus;

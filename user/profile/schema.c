@@ -31,6 +31,7 @@ static const struct column run[] = {
 	{ FIELD(host), .optional = true, .since = 2 },
 	{ FIELD(started) },
 	{ FIELD(wall_ns) },
+	{ FIELD(paused_ns), .since = 3 },
 	{ FIELD(wait_status), .optional = true },
 	{ FIELD(attached), .limit = 2 },
 	{ FIELD(nr_cpus) },

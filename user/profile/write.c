@@ -63,16 +63,6 @@ static char *create_statements(void)
 	return sqlite3_str_finish(sql);
 }
 
-/* Those of the file that is being replaced, which may be private. */
-static mode_t permissions_for(const char *path)
-{
-	mode_t mask = umask(0);
-	struct stat old;
-
-	umask(mask);
-	return stat(path, &old) ? DEFFILEMODE & ~mask : old.st_mode & ACCESSPERMS;
-}
-
 static void close_file(struct profile_writer *writer)
 {
 	sqlite3_close(writer->db);
@@ -96,7 +86,8 @@ static char *create_draft(struct profile_writer *writer)
 		return error;
 	}
 	writer->draft = draft;
-	fchmod(fd, permissions_for(writer->path) | S_IRUSR | S_IWUSR);
+	/* Command lines can hold secrets. SQLite gives its journal the same mode. */
+	fchmod(fd, S_IRUSR | S_IWUSR);
 	close(fd);
 	if (open_database(draft, &writer->db) || execute(writer->db, create_statements())) {
 		error = describe_error(writer->db);
@@ -218,7 +209,8 @@ static char *publish_draft(struct profile_writer *writer)
 	return open_database(writer->path, &writer->db) ? describe_error(writer->db) : NULL;
 }
 
-static char *commit(struct profile_writer *writer, const struct profile *profile)
+/* Sets *@code to the primary result code of SQLite. */
+static char *commit(struct profile_writer *writer, const struct profile *profile, int *code)
 {
 	int err = sqlite3_exec(writer->db, "BEGIN", NULL, NULL, NULL);
 	char *error;
@@ -227,10 +219,12 @@ static char *commit(struct profile_writer *writer, const struct profile *profile
 		err = save_table(writer->db, schema, schema_table(schema, profile),
 				 schema_table(schema, &writer->saved));
 	if (err || sqlite3_exec(writer->db, "COMMIT", NULL, NULL, NULL)) {
+		*code = sqlite3_errcode(writer->db);
 		error = describe_error(writer->db);
 		sqlite3_exec(writer->db, "ROLLBACK", NULL, NULL, NULL);
 		return error;
 	}
+	*code = SQLITE_OK;
 	remember_saved(writer, profile);
 	return NULL;
 }
@@ -245,23 +239,28 @@ static bool has_file(struct profile_writer *writer)
 	return !moved;
 }
 
-char *profile_writer_save(struct profile_writer *writer, const struct profile *profile)
+static char *commit_afresh(struct profile_writer *writer, const struct profile *profile)
 {
-	char *error = NULL;
+	int code;
 
-	if (!has_file(writer)) {
-		close_file(writer);
-		error = create_draft(writer);
-	}
-	error = error ?: commit(writer, profile);
-	return !error && writer->draft ? publish_draft(writer) : error;
+	close_file(writer);
+	return create_draft(writer) ?: commit(writer, profile, &code);
 }
 
-/* Makes the next save wait for a reader to finish, as the last one must. */
-void profile_writer_wait_for_readers(struct profile_writer *writer)
+char *profile_writer_save(struct profile_writer *writer, const struct profile *profile)
 {
-	if (writer->db)
-		sqlite3_busy_timeout(writer->db, PROFILE_LOCK_WAIT_MS);
+	int code = SQLITE_CANTOPEN;
+	char *error = has_file(writer) ? commit(writer, profile, &code) : NULL;
+
+	/*
+	 * A reader may hold its lock for as long as it likes, and keeps the old file. A second file
+	 * is no help on a disk that is full, and would take what room the command has left.
+	 */
+	if (code != SQLITE_OK && code != SQLITE_FULL && code != SQLITE_IOERR) {
+		free(error);
+		error = commit_afresh(writer, profile);
+	}
+	return !error && writer->draft ? publish_draft(writer) : error;
 }
 
 void profile_writer_close(struct profile_writer *writer)

@@ -33,10 +33,12 @@
 #define MAX_POLL_WEIGHT_NS (100 * NSEC_PER_MSEC)
 
 #define HARVEST_NS (20 * NSEC_PER_MSEC)
+#define PAUSED_SCAN_NS (4 * NSEC_PER_MSEC)
 #define SAVE_NS NSEC_PER_SEC
 
 struct recorder {
 	struct recording recording; /* first, for flush_sources() */
+	const struct supervisor *supervisor;
 	struct profile *profile;
 	struct record_result result;
 	struct profile_writer *writer;
@@ -60,6 +62,9 @@ static void save(struct recorder *recorder)
 		return;
 	free(recorder->result.save_error);
 	recorder->result.save_error = profile_writer_save(recorder->writer, recorder->profile);
+	if (!recorder->result.save_error)
+		snprintf(recorder->supervisor->progress->saved_path, PATH_MAX, "%s",
+			 recorder->result.path);
 }
 
 /* Waking up is most of the recorder's cost, and the timer does most of the polls' work. */
@@ -122,6 +127,36 @@ static void run_jobs(struct recorder *recorder)
 	}
 }
 
+static int await(struct pollfd *fds, size_t nr, int64_t until_ns)
+{
+	int64_t wait_ns = until_ns - monotonic_ns();
+
+	if (wait_ns < 0)
+		wait_ns = 0;
+	return ppoll(fds, nr, &(struct timespec){ wait_ns / NSEC_PER_SEC, wait_ns % NSEC_PER_SEC },
+		     NULL);
+}
+
+/* The run's clock stands still from Ctrl-Z to "fg". */
+static void sit_out_pause(struct recorder *recorder, struct pollfd *ended)
+{
+	int64_t from_ns = monotonic_ns(), length_ns;
+	struct job scan = { .due_ns = from_ns + PAUSED_SCAN_NS };
+
+	while (is_paused(&recorder->recording.tasks) && await(ended, 1, scan.due_ns) <= 0) {
+		if (!job_begin(&scan, monotonic_ns()))
+			continue;
+		sources_call(&recorder->sources, receive);
+		follow_scan(&recorder->recording, false);
+		/* One that waits may do so for a child that has not been found yet. */
+		follow_harvest(&recorder->recording);
+		job_end(&scan, PAUSED_SCAN_NS);
+	}
+	length_ns = monotonic_ns() - from_ns;
+	recorder->start_ns += length_ns;
+	recorder->profile->run.rows->paused_ns += length_ns;
+}
+
 /* Polls happen on the clock alone: one prompted by the program would see a biased moment. */
 static void watch(struct recorder *recorder)
 {
@@ -130,18 +165,13 @@ static void watch(struct recorder *recorder)
 
 	for (size_t i = 0; i < nr; i++)
 		fds[i] = (struct pollfd){ recorder->sources.rows[i].fd, POLLIN, 0 };
-	fds[nr] = (struct pollfd){ recorder->launch.signals, POLLIN, 0 };
+	fds[nr] = (struct pollfd){ recorder->launch.ended, POLLIN, 0 };
 	for (;;) {
-		int64_t wait_ns = recorder->start_ns + recorder->poll.due_ns - monotonic_ns();
 		int64_t now_ns;
 
-		if (wait_ns < 0)
-			wait_ns = 0;
-		ppoll(fds, nr + 1,
-		      &(struct timespec){ wait_ns / NSEC_PER_SEC, wait_ns % NSEC_PER_SEC }, NULL);
+		await(fds, nr + 1, recorder->start_ns + recorder->poll.due_ns);
 		now_ns = monotonic_ns() - recorder->start_ns;
-		if (fds[nr].revents &&
-		    (recorder->attached || launch_has_ended(&recorder->launch))) {
+		if (fds[nr].revents) {
 			advance_clock(recorder, now_ns);
 			break;
 		}
@@ -149,6 +179,8 @@ static void watch(struct recorder *recorder)
 		if (now_ns >= recorder->poll.due_ns) {
 			poll_now(recorder, now_ns);
 			run_jobs(recorder);
+			if (is_paused(&recorder->recording.tasks))
+				sit_out_pause(recorder, &fds[nr]);
 		}
 	}
 	free(fds);
@@ -167,9 +199,9 @@ static void finish(struct recorder *recorder)
 	close_interval(recorder);
 	recorder->profile->run.rows->wait_status =
 		recorder->attached ? 0 : launch_reap(&recorder->launch);
+	/* Naming reads the user's files, which is where a crash is likeliest. */
+	save(recorder);
 	symbols_resolve(recorder->profile);
-	if (recorder->writer)
-		profile_writer_wait_for_readers(recorder->writer);
 	save(recorder);
 }
 
@@ -222,7 +254,9 @@ static char *start_command(struct recorder *recorder, const char *name)
 	obstacle_foresee(recording, process_add(&recording->tasks, recorder->launch.pid, 0, false),
 			 name);
 	recorder->start_ns = monotonic_ns();
+	recorder->supervisor->progress->has_started = true;
 	recorder->result.exec_errno = -launch_exec(&recorder->launch);
+	recorder->supervisor->progress->has_started = !recorder->result.exec_errno;
 	if (recorder->result.exec_errno)
 		return xasprintf("cannot run %s: %s", name, strerror(recorder->result.exec_errno));
 	return NULL;
@@ -231,8 +265,8 @@ static char *start_command(struct recorder *recorder, const char *name)
 static char *prepare_child(struct recorder *recorder, char **argv)
 {
 	struct recording *recording = &recorder->recording;
-	int err =
-		launch_prepare(&recorder->launch, argv, recording->agent_path, recording->session);
+	int err = launch_prepare(&recorder->launch, argv, recording->agent_path, recording->session,
+				 &recorder->supervisor->inheritance);
 
 	recording->pid = recorder->launch.pid;
 	return err ? xasprintf("cannot start a process: %s", strerror(-err)) : NULL;
@@ -266,10 +300,10 @@ static char *attach(struct recorder *recorder, const struct record_options *opti
 	char *error;
 
 	recorder->recording.pid = options->pid;
-	recorder->launch.signals = err ?: attach_watch(options->pid, options->duration_ns);
-	if (recorder->launch.signals < 0)
+	recorder->launch.ended = err ?: attach_watch(options->pid, options->duration_ns);
+	if (recorder->launch.ended < 0)
 		return xasprintf("cannot watch process %d: %s", options->pid,
-				 strerror(-recorder->launch.signals));
+				 strerror(-recorder->launch.ended));
 	attach_tasks(&recorder->recording.tasks, options->pid);
 	error = start_sources(recorder, options);
 	if (error) {
@@ -278,14 +312,17 @@ static char *attach(struct recorder *recorder, const struct record_options *opti
 	}
 	follow_scan(&recorder->recording, false);
 	recorder->start_ns = monotonic_ns();
+	recorder->supervisor->progress->has_started = true;
 	watch(recorder);
 	finish(recorder);
 	return NULL;
 }
 
-struct record_result record(const struct record_options *options, struct profile *profile)
+struct record_result record(const struct record_options *options,
+			    const struct supervisor *supervisor, struct profile *profile)
 {
 	struct recorder recorder = {
+		.supervisor = supervisor,
 		.profile = profile,
 		.attached = !options->argv,
 		.recording = { profile, .tasks.profile = profile, .flush_sources = flush_sources },
@@ -309,4 +346,18 @@ struct record_result record(const struct record_options *options, struct profile
 	stacks_free(&recorder.recording);
 	tasks_free(&recorder.recording.tasks);
 	return recorder.result;
+}
+
+void record_salvage(const char *path, struct profile *profile)
+{
+	struct profile_writer *writer = NULL;
+
+	if (profile->symbols.nr)
+		return;
+	prepare_recorder();
+	symbols_resolve(profile);
+	/* If this fails, the file stays as it was. */
+	free(profile_writer_open(path, &writer) ?: profile_writer_save(writer, profile));
+	if (writer)
+		profile_writer_close(writer);
 }

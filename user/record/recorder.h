@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "profile/profile.h"
+#include "record/supervisor/supervisor.h"
 
 struct record_options {
 	char **argv; /* NULL: watch @pid */
@@ -25,6 +26,9 @@ struct record_result {
 
 /* Runs the command to its end, or watches the process, and fills @profile, which is also saved as
  * it grows. */
-struct record_result record(const struct record_options *options, struct profile *profile);
+struct record_result record(const struct record_options *options,
+			    const struct supervisor *supervisor, struct profile *profile);
+/* Adds the names of functions to a profile whose recorder died first, and saves it again. */
+void record_salvage(const char *path, struct profile *profile);
 
 #endif

@@ -40,6 +40,9 @@ static void put_run(const struct terminal *terminal, const struct findings *find
 		put(terminal, DIM, " under %s", findings->allocator);
 	if (findings->has_calls && subject->allocator_version)
 		put(terminal, DIM, " %s", subject->allocator_version);
+	if (run->paused_ns)
+		put(terminal, DIM, ", not counting %s stopped",
+		    duration((double)run->paused_ns).text);
 	if (run->wait_status == NONE)
 		put(terminal, DIM, ", and had not ended when the profile was saved");
 	else if (WIFSIGNALED(status))

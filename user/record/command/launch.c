@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -74,6 +73,15 @@ static _Noreturn void run_child(int channel, char **argv, const char *agent,
 
 void prepare_recorder(void)
 {
+	/* Any other that a user sends is for the command, and stays blocked. */
+	static const int faults[] = { SIGABRT, SIGBUS, SIGFPE,	SIGILL,
+				      SIGSEGV, SIGSYS, SIGTRAP, SIGXCPU };
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+		sigaddset(&signals, faults[i]);
+	sigprocmask(SIG_UNBLOCK, &signals, NULL);
 	/* A failed write is an error to report. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -82,45 +90,45 @@ void prepare_recorder(void)
 	raise_descriptor_limit();
 }
 
-/* Everything here comes after the fork, so that the command inherits none of it. */
-static int become_recorder(void)
+/*
+ * Out of the job, the recorder is not stopped by Ctrl-Z, and sees the pause. In a group of the same
+ * session it would keep the kernel from ever finding the job orphaned.
+ */
+static void leave_job(void)
 {
-	sigset_t signals;
-
+	setsid();
 	prepare_recorder();
-	/* The terminal sends these to the command too; we stay to report on it. */
-	signal(SIGINT, SIG_IGN);
-	signal(SIGQUIT, SIG_IGN);
-	/* If it were ignored, the kernel would discard the exit status. */
-	signal(SIGCHLD, SIG_DFL);
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGCHLD);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGHUP);
-	sigaddset(&signals, SIGUSR1);
-	sigaddset(&signals, SIGUSR2);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	return signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
 int launch_prepare(struct launch *launch, char **argv, const char *agent,
-		   const struct session *session)
+		   const struct session *session, const struct inheritance *inheritance)
 {
 	int channel[2];
 
+	*launch = (struct launch){ 0 };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel))
 		return -errno;
-	launch->pid = fork();
+	if (inheritance) {
+		launch->pid = parent_fork(inheritance, argv, &launch->ended, &launch->parent);
+	} else {
+		/* If it were ignored, the kernel would discard the exit status. */
+		signal(SIGCHLD, SIG_DFL);
+		launch->pid = fork();
+		if (launch->pid < 0)
+			launch->pid = -errno;
+	}
 	if (!launch->pid) {
 		close(channel[0]);
 		run_child(channel[1], argv, agent, session);
 	}
-	launch->channel = channel[0];
-	launch->signals = launch->pid < 0 ? -1 : become_recorder();
-	if (launch->signals < 0)
-		return -errno;
 	close(channel[1]);
+	launch->channel = channel[0];
+	if (launch->pid < 0) {
+		close(launch->channel);
+		return launch->pid;
+	}
+	if (inheritance)
+		leave_job();
 	return 0;
 }
 
@@ -134,24 +142,13 @@ int launch_exec(struct launch *launch)
 	return -err;
 }
 
-bool launch_has_ended(struct launch *launch)
-{
-	struct signalfd_siginfo signal;
-	siginfo_t child = { 0 };
-
-	/* What the command sent to its group or its parent is not sent back to it. */
-	while (read(launch->signals, &signal, sizeof(signal)) > 0)
-		if (signal.ssi_signo != SIGCHLD && (pid_t)signal.ssi_pid != launch->pid)
-			kill(launch->pid, (int)signal.ssi_signo);
-	return waitid(P_PID, launch->pid, &child, WEXITED | WNOHANG | WNOWAIT) || child.si_pid;
-}
-
 int launch_reap(struct launch *launch)
 {
 	int status = 0;
 
 	close(launch->channel);
-	close(launch->signals);
+	if (launch->parent)
+		return parent_reap(launch->ended, launch->parent);
 	waitpid(launch->pid, &status, 0);
 	return status;
 }

@@ -5,12 +5,14 @@
 #include <sys/types.h>
 
 #include "memperf/segment.h"
+#include "record/supervisor/parent.h"
 
 /* A child that waits before its exec, so that sources can be attached to it. */
 struct launch {
 	pid_t pid;
-	int channel; /* a byte tells it to go on; an errno comes back if the exec fails */
-	int signals; /* readable when there is something for launch_has_ended() to do */
+	int channel;  /* a byte tells it to go on; an errno comes back if the exec fails */
+	pid_t parent; /* 0: it is our own child */
+	int ended;    /* with a @parent, readable once it has ended */
 };
 
 /* To be freed; NULL if the agent is missing. */
@@ -19,14 +21,12 @@ char *agent_path(void);
 /* Sets this process up for recording, in ways that a command must not inherit. */
 void prepare_recorder(void);
 
-/* These return 0 or a negative errno. */
+/* These return 0 or a negative errno. Without a supervisor, @inheritance is NULL. */
 int launch_prepare(struct launch *launch, char **argv, const char *agent,
-		   const struct session *session);
+		   const struct session *session, const struct inheritance *inheritance);
 int launch_exec(struct launch *launch);
 
-/* Passes on signals meant for the command. An ended command stays a zombie, for a last look. */
-bool launch_has_ended(struct launch *launch);
-/* Returns the wait status. A child that has not been told to go on runs nothing. */
+/* Returns the wait status, or NONE. A child that has not been told to go on runs nothing. */
 int launch_reap(struct launch *launch);
 
 #endif

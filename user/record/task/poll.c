@@ -69,3 +69,19 @@ void poll_threads(struct tasks *tasks, int64_t elapsed_ns, int64_t stack_period_
 	run->nr_polls++;
 	run->poll_ns_squared += (double)elapsed_ns * (double)elapsed_ns;
 }
+
+bool is_paused(const struct tasks *tasks)
+{
+	bool any_stopped = false;
+
+	for_each_process(process, tasks) {
+		for_each_task(task, process) {
+			if (task->state == TASK_WAITING || task->state == TASK_GONE)
+				continue;
+			if (!task->is_stopped)
+				return false;
+			any_stopped = true;
+		}
+	}
+	return any_stopped;
+}

@@ -7,4 +7,7 @@
 /* Charges @elapsed_ns to what each thread is doing now, and asks for stacks of those in calls. */
 void poll_threads(struct tasks *tasks, int64_t elapsed_ns, int64_t stack_period_ns);
 
+/* Whether a signal has stopped some thread, and the rest only wait for others. */
+bool is_paused(const struct tasks *tasks);
+
 #endif

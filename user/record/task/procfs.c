@@ -163,6 +163,7 @@ bool procfs_scan_task(struct tasks *tasks, struct task *task, struct task_stat *
 	if (state == TASK_SLEEPING && tasks->now_ns - task->sleep_start_ns > row->longest_sleep_ns)
 		row->longest_sleep_ns = tasks->now_ns - task->sleep_start_ns;
 	task->state = state;
+	task->is_stopped = stat->state == 'T';
 	/* After an exec, the name is the next program's. */
 	if (task->tid != task->process->pid || !task->process->segment ||
 	    stat->initial_sp == task->process->image.initial_sp)

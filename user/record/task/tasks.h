@@ -41,6 +41,7 @@ struct task {
 	int64_t row;
 	int64_t start_ns;
 	enum task_state state;	      /* held from one scan to the next */
+	bool is_stopped;	      /* by a signal, and likewise */
 	struct task_counters counted; /* already in the row */
 	bool has_history; /* its counters did not start at zero, and are yet to be read */
 	struct task_counters at_harvest;
