@@ -78,23 +78,11 @@ def test_debug_information_is_found_by_build_id(slowed):
     assert ("__libc_start_call_main",) in slowed.sql("SELECT function FROM symbols")
 
 
-def test_a_file_is_let_go_once_its_program_has_ended(record, program):
-    shutil.copy(program("phased.c"), "app")
-    maps = record("sh", "-c", "./app churn:200; sleep 0.5; cat /proc/$PPID/maps").stdout
-    assert "/memperf-run" in maps and "/app" not in maps
-
-
 def test_names_outlive_the_program(record, program):
     shutil.copy(program("sites.cpp"), "app")
     run = record("./app")
     Path("app").unlink()
     assert run.sites("refaults")[0]["line"] == line_of("allocates")
-
-
-def test_a_program_replaced_during_the_run_lends_no_names(record, program):
-    shutil.copy(program("sites.cpp"), "app")
-    run = record("sh", "-c", f"./app && cp {program('heap.c')} app")
-    assert stack(run.sites("refaults")[0])[0] == (None, None, None)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -199,6 +199,8 @@ static void finish(struct recorder *recorder)
 	close_interval(recorder);
 	recorder->profile->run.rows->wait_status =
 		recorder->attached ? 0 : launch_reap(&recorder->launch);
+	sort_regions(recorder->profile->regions.rows, recorder->profile->regions.nr,
+		     sizeof(struct region_row));
 	/* Naming reads the user's files, which is where a crash is likeliest. */
 	save(recorder);
 	symbols_resolve(recorder->profile);

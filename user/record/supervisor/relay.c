@@ -12,41 +12,35 @@
 /* timeout(1) signals its child and then its group, and may be preempted in between. */
 #define HOLD_NS (100 * NSEC_PER_MSEC)
 
-static void drop(struct relay *relay, size_t index)
+static void drop(struct relay *relay, struct held_signal *signal)
 {
-	struct held_signal *signal = &relay->rows[index];
-
-	memmove(signal, signal + 1, (--relay->nr - index) * sizeof(*signal));
+	memmove(signal, signal + 1, (relay->rows + --relay->nr - signal) * sizeof(*signal));
 }
 
-/* Drops the newest one of that number. Returns whether there was one. */
-static bool drop_one(struct relay *relay, int number)
+/* The oldest from @index on that is not yet known to be the group's; NULL if there is none. */
+static struct held_signal *find(struct relay *relay, size_t index, int number)
 {
-	for (size_t index = relay->nr; index--;) {
-		if (relay->rows[index].number == number && !relay->rows[index].was_for_group) {
-			drop(relay, index);
-			return true;
-		}
-	}
-	return false;
+	for (; index < relay->nr; index++)
+		if (relay->rows[index].number == number && !relay->rows[index].was_for_group)
+			return &relay->rows[index];
+	return NULL;
 }
 
-/* Real-time signals queue. Copies of any other merge into one, as they do in the kernel. */
-static bool drop_copies(struct relay *relay, int number)
+static void drop_all(struct relay *relay, size_t index, int number)
 {
-	bool any = drop_one(relay, number);
+	struct held_signal *signal;
 
-	while (number < SIGRTMIN && drop_one(relay, number))
-		continue;
-	return any;
+	while ((signal = find(relay, index, number)))
+		drop(relay, signal);
 }
 
 void relay_hold(struct relay *relay, const struct signalfd_siginfo *signal)
 {
+	/* As in the kernel, this cancels any stop that has not happened yet. */
 	if (signal->ssi_signo == SIGCONT) {
-		drop_copies(relay, SIGTSTP);
-		drop_copies(relay, SIGTTIN);
-		drop_copies(relay, SIGTTOU);
+		drop_all(relay, 0, SIGTSTP);
+		drop_all(relay, 0, SIGTTIN);
+		drop_all(relay, 0, SIGTTOU);
 	}
 	push_row(relay, .number = (int)signal->ssi_signo, .due_ns = monotonic_ns() + HOLD_NS,
 		 .has_value = signal->ssi_code == SI_QUEUE,
@@ -55,8 +49,17 @@ void relay_hold(struct relay *relay, const struct signalfd_siginfo *signal)
 
 void relay_note_group(struct relay *relay, int number, bool reached_command)
 {
-	if (drop_copies(relay, number) && !reached_command)
-		push_row(relay, .number = number, .due_ns = monotonic_ns(), .was_for_group = true);
+	struct held_signal *signal = find(relay, 0, number);
+
+	if (!signal)
+		return;
+	/* Real-time signals queue. Copies of any other merge into one, as they do in the kernel. */
+	if (number < SIGRTMIN)
+		drop_all(relay, signal - relay->rows + 1, number);
+	if (reached_command)
+		drop(relay, signal);
+	else
+		signal->was_for_group = true;
 }
 
 bool relay_take_due(struct relay *relay, int64_t time_ns, struct held_signal *signal)
@@ -64,7 +67,7 @@ bool relay_take_due(struct relay *relay, int64_t time_ns, struct held_signal *si
 	if (!relay->nr || relay->rows->due_ns > time_ns)
 		return false;
 	*signal = *relay->rows;
-	drop(relay, 0);
+	drop(relay, relay->rows);
 	return true;
 }
 

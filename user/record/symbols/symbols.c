@@ -1,68 +1,92 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Names the code in a profile while its files are still at hand. */
+/* Names the code in a profile from its files, one at a time. */
 #include <dwarf.h>
 #include <libiberty/demangle.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/index.h"
+#include "record/symbols/binaries.h"
 #include "record/symbols/build_id.h"
 #include "record/symbols/function_start.h"
+#include "record/symbols/functions.h"
 #include "record/symbols/symbol_table.h"
 #include "record/symbols/symbols.h"
 
-/* The heaviest locations come first; those that time does not reach stay module+offset. */
-#define TIME_BUDGET_NS (400 * NSEC_PER_MSEC)
-#define GLOBALS_BUDGET_NS (50 * NSEC_PER_MSEC)
-#define MIN_LOCATIONS 32
 #define MAX_NAME_BYTES 1024
-/* Damaged debug information may nest without end. */
-#define MAX_SCOPE_DEPTH 200
-/* A frame counts this much less than the one that it calls: reports show the innermost. */
-#define CALLER_DISCOUNT 0.7
+/* Past this many in the profile, a location gets one name: no inlined functions, and no line. */
+#define MAX_DETAIL_BYTES (32 << 20)
 
 struct module_file {
+	struct profile *profile;
 	Dwfl *dwfl;
-	Dwfl_Module *module; /* NULL if the file is missing or has changed */
+	Dwfl_Module *module;
 	struct symbol_table symbols;
+	struct function_index functions;
+	size_t *detail_bytes;
 };
 
 /* The search for the functions that are active at one address. */
 struct search {
 	struct profile *profile;
 	int64_t location;
-	Dwarf_Die *unit;
-	Dwarf_Addr address;
+	struct code_scope scope;
 	const char *file; /* where the next function outwards stands */
 	Dwarf_Word line;
 };
 
-struct ranked {
-	int64_t location;
-	double weight;
-};
+static int give_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+		    char **path, Elf **elf)
+{
+	(void)module, (void)base;
+	/* A debug link is looked for beside it. */
+	*path = xstrdup(name);
+	*elf = *data;
+	return -1;
+}
 
-static Dwfl_Module *open_module(struct module_file *file, const struct binary_row *row)
+/* Where to load the file for its addresses to stay as they are. */
+static Dwarf_Addr lowest_address(Elf *elf)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(elf, i, &header); i++)
+		if (header.p_type == PT_LOAD)
+			return header.p_vaddr & -header.p_align;
+	return 0;
+}
+
+/* Returns false if the file is missing, or is now another. */
+static bool open_module(struct module_file *file, int64_t binary)
 {
 	static const Dwfl_Callbacks callbacks = {
+		.find_elf = give_elf,
 		.find_debuginfo = dwfl_standard_find_debuginfo,
-		.section_address = dwfl_offline_section_address,
 	};
+	const struct binary_row *row = &file->profile->binaries.rows[binary];
+	Elf *elf = binary_reopen(file->profile, binary);
 	char *build_id;
+	Dwarf_Addr bias;
+	bool is_same;
+	void **data;
 
-	if (file->dwfl)
-		return file->module;
-	file->dwfl = dwfl_begin(&callbacks);
-	if (!file->dwfl)
-		return NULL;
-	file->module = dwfl_report_elf(file->dwfl, row->path, row->path, -1, 0, true);
+	file->dwfl = elf ? dwfl_begin(&callbacks) : NULL;
+	file->module = file->dwfl ? dwfl_report_module(file->dwfl, row->path, lowest_address(elf),
+						       INT64_MAX) :
+				    NULL;
+	if (!file->module) {
+		elf_end(elf);
+		return false;
+	}
 	dwfl_report_end(file->dwfl, NULL, NULL);
-	build_id = file->module ? module_build_id(file->module) : NULL;
-	if (strcmp(build_id ?: "", row->build_id ?: "") != 0)
-		file->module = NULL;
+	dwfl_module_info(file->module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
+	*data = elf;
+	if (!dwfl_module_getelf(file->module, &bias))
+		return false;
+	build_id = module_build_id(file->module);
+	is_same = !strcmp(build_id ?: "", row->build_id ?: "");
 	free(build_id);
-	return file->module;
+	return is_same;
 }
 
 /* Demangled, and without a symbol version. */
@@ -98,17 +122,6 @@ static const char *function_name(Dwarf_Die *die)
 		       dwarf_diename(die);
 }
 
-/* Not dwfl_module_addrdie(), which needs an index that clang does not write. */
-static Dwarf_Die *find_unit(Dwfl_Module *module, Dwarf_Addr address, Dwarf_Addr *bias)
-{
-	Dwarf_Die *unit = NULL;
-
-	while ((unit = dwfl_module_nextcu(module, unit, bias)))
-		if (dwarf_haspc(unit, address - *bias) > 0)
-			break;
-	return unit;
-}
-
 static void call_site(Dwarf_Die *unit, Dwarf_Die *inlined, const char **file, Dwarf_Word *line)
 {
 	Dwarf_Attribute attribute;
@@ -122,215 +135,150 @@ static void call_site(Dwarf_Die *unit, Dwarf_Die *inlined, const char **file, Dw
 		*file = dwarf_filesrc(files, index, NULL, NULL);
 }
 
-static bool may_define_functions(int tag)
-{
-	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
-	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
-	       tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
-}
-
-#define for_each_child(die, parent) \
-	for (int last = dwarf_child(parent, &(die)); !last; last = dwarf_siblingof(&(die), &(die)))
-
 /*
- * Adds the functions below @parent, innermost first. Not dwarf_getscopes(), which
+ * Adds the functions from @die down, innermost first. Not dwarf_getscopes(), which
  * fails when an inlined function is defined in another unit, as it is after -flto.
  */
-static bool add_scopes(struct search *search, Dwarf_Die *parent, int depth, bool in_function)
+static void add_scopes(struct search *search, Dwarf_Die *die, int depth)
 {
-	Dwarf_Die die;
+	int tag = dwarf_tag(die);
+	Dwarf_Die child;
 
-	if (depth == MAX_SCOPE_DEPTH)
-		return false;
-	for_each_child(die, parent) {
-		int tag = dwarf_tag(&die);
-
-		if (dwarf_haspc(&die, search->address) <= 0)
-			continue;
-		add_scopes(search, &die, depth + 1, true);
-		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
-			add_symbol(search->profile, search->location, function_name(&die),
-				   search->file, search->line);
-		if (tag == DW_TAG_inlined_subroutine)
-			call_site(search->unit, &die, &search->file, &search->line);
-		return true;
+	for_each_child(child, die) {
+		if (depth < MAX_SCOPE_DEPTH && dwarf_haspc(&child, search->scope.address) > 0) {
+			add_scopes(search, &child, depth + 1);
+			break;
+		}
 	}
-	if (in_function)
-		return false;
-	for_each_child(die, parent)
-		if (may_define_functions(dwarf_tag(&die)) &&
-		    add_scopes(search, &die, depth + 1, false))
-			return true;
-	return false;
+	if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
+		add_symbol(search->profile, search->location, function_name(die), search->file,
+			   search->line);
+	if (tag == DW_TAG_inlined_subroutine)
+		call_site(search->scope.unit, die, &search->file, &search->line);
 }
 
 /* Adds a row for each function that is active at @address. Returns whether there was one. */
-static bool add_from_dwarf(struct profile *profile, int64_t location, struct module_file *file,
-			   Dwarf_Addr address)
+static bool add_from_dwarf(struct module_file *file, int64_t location, Dwarf_Addr address)
 {
+	struct profile *profile = file->profile;
+	struct search search = { profile, .location = location };
 	size_t nr_before = profile->symbols.nr;
-	Dwarf_Addr bias;
-	struct search search = { profile, location,
-				 .unit = find_unit(file->module, address, &bias) };
 	Dwarf_Line *source;
 	int line = 0;
 
-	if (!search.unit)
+	if (*file->detail_bytes > MAX_DETAIL_BYTES ||
+	    !function_index_find(&file->functions, file->module, address, &search.scope))
 		return false;
-	search.address = address - bias;
-	source = dwarf_getsrc_die(search.unit, search.address);
+	source = dwarf_getsrc_die(search.scope.unit, search.scope.address);
 	search.file = dwarf_linesrc(source, NULL, NULL);
 	dwarf_lineno(source, &line);
 	search.line = line;
 
-	add_scopes(&search, search.unit, 0, false);
-	if (profile->symbols.nr == nr_before && search.file)
+	if (search.scope.function)
+		add_scopes(&search, search.scope.function, 0);
+	else if (search.file)
 		add_symbol(profile, location, symbol_name(file, address), search.file, search.line);
+	for (size_t id = nr_before; id < profile->symbols.nr; id++)
+		*file->detail_bytes += strlen(profile->symbols.rows[id].function ?: "") +
+				       strlen(profile->symbols.rows[id].file ?: "");
 	return profile->symbols.nr > nr_before;
 }
 
-static void resolve(struct profile *profile, int64_t id, struct module_file *files)
+static void name_location(struct module_file *file, int64_t id)
 {
-	const struct location_row *location = &profile->locations.rows[id];
-	const struct binary_row *row;
-	struct module_file *file;
+	const struct location_row *location = &file->profile->locations.rows[id];
 	const char *name;
 
-	if (location->binary == NONE)
-		return;
-	row = &profile->binaries.rows[location->binary];
-	file = &files[location->binary];
 	/* Unpacking libc's debug information takes long, and reports blame its callers. */
-	if (!open_module(file, row) || (!is_runtime_library(row->path) &&
-					add_from_dwarf(profile, id, file, location->address)))
+	if (!is_runtime_library(file->profile->binaries.rows[location->binary].path) &&
+	    add_from_dwarf(file, id, location->address))
 		return;
 	name = symbol_name(file, location->address);
 	if (name)
-		add_symbol(profile, id, name, NULL, 0);
+		add_symbol(file->profile, id, name, NULL, 0);
 }
 
-static int heavier_first(const void *a, const void *b)
+static int64_t binary_of_frame(const struct profile *profile, int64_t frame)
 {
-	const struct ranked *first = a, *second = b;
-
-	return (first->weight < second->weight) - (first->weight > second->weight);
+	return frame == NONE ? NONE :
+			       profile->locations.rows[profile->frames.rows[frame].location].binary;
 }
 
-static void add_stack(const struct profile *profile, struct ranked *ranks, int64_t frame,
-		      double weight)
+/* Their names are shown for contended lines only. */
+static void name_globals(struct module_file *file, int64_t binary, struct access_row *rows,
+			 size_t nr)
 {
-	for (; frame != NONE; frame = profile->frames.rows[frame].caller) {
-		ranks[profile->frames.rows[frame].location].weight += weight;
-		weight *= CALLER_DISCOUNT;
-	}
-}
-
-static void add_access(const struct profile *profile, struct ranked *ranks,
-		       const struct access_row *access, double weight)
-{
-	if (access->in_allocator)
-		return;
-	add_stack(profile, ranks, access->code, weight);
-	add_stack(profile, ranks, access->site, weight);
-}
-
-static struct ranked *rank_locations(struct profile *profile)
-{
-	struct ranked *ranks = xcalloc(profile->locations.nr, sizeof(*ranks));
-	double totals[NR_SAMPLE_KINDS] = { 0 }, nr_allocations = 1, allocated_bytes = 1;
-
-	for (size_t id = 0; id < profile->locations.nr; id++)
-		ranks[id].location = (int64_t)id;
-	for_each_row(sample, &profile->samples)
-		totals[sample->kind] += sample->weight;
-	for_each_row(sample, &profile->samples)
-		add_stack(profile, ranks, sample->frame, sample->weight / totals[sample->kind]);
-	for_each_row(row, &profile->allocations) {
-		nr_allocations += (double)row->count;
-		allocated_bytes += row->bytes;
-	}
-	for_each_row(row, &profile->allocations)
-		add_stack(profile, ranks, row->frame,
-			  (double)row->count / nr_allocations + row->bytes / allocated_bytes);
-	for_each_row(access, &profile->accesses)
-		add_access(profile, ranks, access, 1 / (double)profile->accesses.nr);
-	for_each_row(line, &profile->lines)
-		add_access(profile, ranks, line, 1 / (double)profile->lines.nr);
-	sort_regions(profile->regions.rows, profile->regions.nr, sizeof(struct region_row));
-	for (size_t i = 0; i < profile->regions.nr; i++)
-		add_stack(profile, ranks, profile->regions.rows[i].frame, 1 / (double)(i + 1));
-	qsort(ranks, profile->locations.nr, sizeof(*ranks), heavier_first);
-	return ranks;
-}
-
-static void name_global(struct profile *profile, struct access_row *access,
-			struct module_file *files)
-{
-	int64_t binary =
-		profile->locations.rows[profile->frames.rows[access->code].location].binary;
-
-	if (open_module(&files[binary], &profile->binaries.rows[binary]))
-		access->global =
-			readable_name(profile, symbol_name(&files[binary], access->file_address));
-}
-
-/* Names are shown for contended lines only, and a hot address is met early. */
-static void name_globals(struct profile *profile, struct access_row *rows, size_t nr,
-			 struct module_file *files)
-{
-	int64_t deadline_ns = monotonic_ns() + GLOBALS_BUDGET_NS;
+	struct profile *profile = file->profile;
 	struct index named = { 0 };
 
 	for (size_t i = 0; i < nr && profile->threads.nr > 1; i++) {
-		int64_t same = index_find(&named, rows[i].address, rows[i].file_address);
+		int64_t address = rows[i].file_address, same;
 
-		if (same != NONE) {
-			rows[i].global = rows[same].global;
-		} else if (rows[i].file_address != NONE && monotonic_ns() < deadline_ns) {
-			name_global(profile, &rows[i], files);
-			index_add(&named, rows[i].address, rows[i].file_address, (int64_t)i);
-		}
+		if (address == NONE || binary_of_frame(profile, rows[i].code) != binary)
+			continue;
+		same = index_find(&named, address, 0);
+		if (same == NONE)
+			index_add(&named, address, 0, (int64_t)i);
+		rows[i].global = same == NONE ? readable_name(profile, symbol_name(file, address)) :
+						rows[same].global;
 	}
 	index_free(&named);
 }
 
-static void close_modules(const struct profile *profile, struct module_file *files)
+static void name_code(struct module_file *file, int64_t binary)
 {
-	for (size_t i = 0; i < profile->binaries.nr; i++) {
-		free(files[i].symbols.rows);
-		dwfl_end(files[i].dwfl);
+	struct profile *profile = file->profile;
+
+	if (!open_module(file, binary))
+		return;
+	for (size_t id = 0; id < profile->locations.nr; id++)
+		if (profile->locations.rows[id].binary == binary)
+			name_location(file, (int64_t)id);
+	name_globals(file, binary, profile->accesses.rows, profile->accesses.nr);
+	name_globals(file, binary, profile->lines.rows, profile->lines.nr);
+}
+
+static void name_functions(struct module_file *file, int64_t binary)
+{
+	struct profile *profile = file->profile;
+	bool is_open = open_module(file, binary);
+
+	for_each_row(location, &profile->locations) {
+		if (location->binary != binary)
+			continue;
+		if (is_open)
+			add_symbol(profile, location - profile->locations.rows,
+				   symbol_name(file, location->address), NULL, 0);
+		location->address =
+			is_open ? function_start(file->module, location->address) : NONE;
 	}
-	free(files);
+}
+
+static void name_each_binary(struct profile *profile,
+			     void (*name)(struct module_file *file, int64_t binary))
+{
+	size_t detail_bytes = 0;
+
+	for (size_t binary = 0; binary < profile->binaries.nr; binary++) {
+		struct module_file file = { profile, .detail_bytes = &detail_bytes };
+
+		name(&file, (int64_t)binary);
+		function_index_free(&file.functions);
+		free(file.symbols.rows);
+		dwfl_end(file.dwfl);
+	}
+	binaries_free();
 }
 
 void symbols_resolve(struct profile *profile)
 {
-	struct module_file *files = xcalloc(profile->binaries.nr, sizeof(*files));
-	int64_t deadline_ns = monotonic_ns() + TIME_BUDGET_NS;
-	struct ranked *ranks = rank_locations(profile);
-
-	for (size_t i = 0; i < profile->locations.nr; i++)
-		if (i < MIN_LOCATIONS || monotonic_ns() < deadline_ns)
-			resolve(profile, ranks[i].location, files);
-	name_globals(profile, profile->accesses.rows, profile->accesses.nr, files);
-	name_globals(profile, profile->lines.rows, profile->lines.nr, files);
-	close_modules(profile, files);
-	free(ranks);
+	name_each_binary(profile, name_code);
 }
 
 void symbols_resolve_functions(struct profile *profile)
 {
-	struct module_file *files = xcalloc(profile->binaries.nr, sizeof(*files));
-
-	for_each_row(location, &profile->locations) {
-		int64_t binary = location->binary, address = location->address;
-
-		location->address = NONE;
-		if (binary == NONE || !open_module(&files[binary], &profile->binaries.rows[binary]))
-			continue;
-		add_symbol(profile, location - profile->locations.rows,
-			   symbol_name(&files[binary], address), NULL, 0);
-		location->address = function_start(files[binary].module, address);
-	}
-	close_modules(profile, files);
+	name_each_binary(profile, name_functions);
+	for_each_row(location, &profile->locations)
+		if (location->binary == NONE)
+			location->address = NONE;
 }

@@ -6,13 +6,10 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "record/symbols/build_id.h"
-#include "record/symbols/shared_elf.h"
+#include "record/symbols/binaries.h"
 #include "record/symbols/unwind.h"
 #include "x86/registers.h"
 
-/* A test suite may build and run programs without end. Code in later ones has no name. */
-#define MAX_BINARIES 4096
 /* JIT code is in no file, and must not have the memory map read for each sample. */
 #define MIN_REFRESH_PERIOD_NS (50 * NSEC_PER_MSEC)
 /* A long map is read less often, to keep that to this part of one CPU. */
@@ -20,8 +17,16 @@
 /* One library can take another's place unnoticed, so the map is read this seldom in any case. */
 #define PERIODS_PER_CHECK 4
 
+/* A module's user data. */
+struct module_note {
+	pid_t tid; /* of a thread that has it mapped */
+	bool has_row;
+	int64_t row;
+};
+
 struct unwinder {
 	Dwfl *dwfl; /* NULL if the map could never be read */
+	struct module_note *notes;
 	pid_t pid;
 	bool frozen;
 	hashval_t code_hash;
@@ -113,11 +118,45 @@ static int find_no_debuginfo(Dwfl_Module *module, void **data, const char *name,
 	return -1;
 }
 
+static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+		    char **path, Elf **elf)
+{
+	const struct module_note *note = *data;
+
+	*elf = binary_open(note->tid, name, base);
+	/* The vDSO, and a deleted file, may still be read from the process's memory. */
+	return *elf ? -1 : dwfl_linux_proc_find_elf(module, data, name, base, path, elf);
+}
+
+static int list_data(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr start,
+		     void *list)
+{
+	(void)module, (void)name, (void)start;
+	*(void ***)table_append(list, sizeof(data)) = data;
+	return DWARF_CB_OK;
+}
+
+/* To be freed after the Dwfl. */
+static struct module_note *add_notes(Dwfl *dwfl, pid_t tid)
+{
+	TABLE_OF(void **) data = { 0 };
+	struct module_note *notes;
+
+	dwfl_getmodules(dwfl, list_data, &data.any, 0);
+	notes = xcalloc(data.nr, sizeof(*notes));
+	for (size_t i = 0; i < data.nr; i++) {
+		notes[i].tid = tid;
+		*data.rows[i] = &notes[i];
+	}
+	free(data.rows);
+	return notes;
+}
+
 /* Starts afresh if the code has changed. The old files stay, should the process be gone. */
 static void read_map(struct unwinder *unwinder)
 {
 	static const Dwfl_Callbacks files = {
-		.find_elf = find_shared_elf,
+		.find_elf = find_elf,
 		.find_debuginfo = find_no_debuginfo,
 	};
 	static const Dwfl_Thread_Callbacks threads = {
@@ -128,15 +167,20 @@ static void read_map(struct unwinder *unwinder)
 	hashval_t hash;
 	pid_t tid = find_map(unwinder->pid, &hash);
 	Dwfl *dwfl = hash && hash != unwinder->code_hash ? dwfl_begin(&files) : NULL;
+	struct module_note *notes = NULL;
 
-	if (!dwfl || dwfl_linux_proc_report(dwfl, tid) || dwfl_report_end(dwfl, NULL, NULL) ||
-	    !dwfl_attach_state(dwfl, NULL, unwinder->pid, &threads, unwinder)) {
+	if (dwfl && !dwfl_linux_proc_report(dwfl, tid) && !dwfl_report_end(dwfl, NULL, NULL))
+		notes = add_notes(dwfl, tid);
+	if (!notes || !dwfl_attach_state(dwfl, NULL, unwinder->pid, &threads, unwinder)) {
 		dwfl_end(dwfl);
+		free(notes);
 		return;
 	}
 	dwfl_end(unwinder->dwfl);
-	drop_unused_elfs();
+	free(unwinder->notes);
+	binaries_drop_unused();
 	unwinder->dwfl = dwfl;
+	unwinder->notes = notes;
 	unwinder->code_hash = hash;
 }
 
@@ -188,7 +232,8 @@ void unwinder_free(struct unwinder *unwinder)
 	if (!unwinder)
 		return;
 	dwfl_end(unwinder->dwfl);
-	drop_unused_elfs();
+	free(unwinder->notes);
+	binaries_drop_unused();
 	free(unwinder);
 }
 
@@ -243,34 +288,24 @@ struct allocator_code unwinder_find_allocator(struct unwinder *unwinder, enum al
 				(struct allocator_code){ 0 };
 }
 
-static int64_t module_row(struct profile *profile, Dwfl_Module *module, const char *path)
-{
-	char *build_id = module_build_id(module);
-	int64_t row = NONE;
-
-	for_each_row(known, &profile->binaries)
-		if (!strcmp(known->path, path) && !strcmp(known->build_id ?: "", build_id ?: ""))
-			row = known - profile->binaries.rows;
-	if (row == NONE && profile->binaries.nr < MAX_BINARIES)
-		row = push_row(&profile->binaries, profile_string(profile, path, SIZE_MAX),
-			       profile_string(profile, build_id, SIZE_MAX));
-	free(build_id);
-	return row;
-}
-
 struct code_address unwinder_locate(struct unwinder *unwinder, struct profile *profile, uint64_t pc)
 {
 	Dwfl_Module *module = module_at(unwinder, pc);
-	void **row_plus_one;
-	const char *path;
+	struct module_note *note;
+	const char *name;
 	Dwarf_Addr bias;
+	void **data;
+	Elf *elf;
 
 	if (refresh_after(unwinder, module ? PERIODS_PER_CHECK : 1))
 		module = module_at(unwinder, pc);
-	path = dwfl_module_info(module, &row_plus_one, NULL, NULL, NULL, NULL, NULL, NULL);
-	if (!path || !dwfl_module_getelf(module, &bias))
+	name = dwfl_module_info(module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
+	elf = name ? dwfl_module_getelf(module, &bias) : NULL;
+	if (!elf)
 		return (struct code_address){ NONE, pc & INT64_MAX };
-	if (!*row_plus_one)
-		*row_plus_one = (void *)(module_row(profile, module, path) + 1);
-	return (struct code_address){ (int64_t)*row_plus_one - 1, (pc - bias) & INT64_MAX };
+	note = *data;
+	if (!note->has_row)
+		note->row = binary_row(profile, module, name, elf);
+	note->has_row = true;
+	return (struct code_address){ note->row, (pc - bias) & INT64_MAX };
 }

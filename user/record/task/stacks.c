@@ -2,6 +2,7 @@
 /* Turns sampled stacks into frames and weights. */
 #include <math.h>
 
+#include "record/symbols/binaries.h"
 #include "record/task/stacks.h"
 
 /* Past the first, new stacks keep their innermost frames only; past the second, none are added. */
@@ -355,4 +356,5 @@ void stacks_free(struct recording *recording)
 	index_free(&recording->frames);
 	index_free(&recording->samples);
 	index_free(&recording->allocations);
+	binaries_free();
 }
