@@ -35,7 +35,9 @@ def test_a_program_with_its_own_default_options(record, shared_runtime, starter,
 
 def test_another_library_that_insists_on_starting_first(record, shared_runtime, program):
     first = program("plugin.c", "-shared", "-fPIC", "-Wl,-z,initfirst")
-    record(shared_runtime("-Wl,--no-as-needed", str(first)), wrapper=FIXED_ADDRESSES, status=42)
+    run = record(shared_runtime("-Wl,--no-as-needed", str(first)), wrapper=FIXED_ADDRESSES,
+                 status=42)
+    assert run.stdout == "done\n"
 
 
 @pytest.mark.parametrize("sanitizer, status", [("leak", 42), ("thread", 0), ("undefined", 0)])

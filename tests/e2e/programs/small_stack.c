@@ -83,8 +83,9 @@ static void execs(void)
 	for (int i = 0; i < NR_VARIABLES; i++)
 		variables[i] = "NAME=value";
 	variables[NR_VARIABLES] = "LD_PRELOAD=libm.so.6";
-	check(asprintf(&variables[NR_VARIABLES + 1], "MEMPERF_SESSION=%s",
-		       getenv("MEMPERF_SESSION")) > 0);
+	for (char **variable = environ; *variable; variable++)
+		if (strstr(*variable, "MEMPERF_SESSION=") == *variable)
+			variables[NR_VARIABLES + 1] = *variable;
 	mark(100);
 	measure(fail_to_exec);
 }
