@@ -10,7 +10,7 @@ UNIT_LIBS = $(LIBS) -lcmocka -Wl,--wrap=_assert_float_equal
 
 .PHONY: check test test-full test-setup test-unit test-unit-plain test-e2e test-e2e-quick \
 	test-e2e-usual test-e2e-together test-e2e-alone
-.PHONY: lint lint-format lint-tidy lint-warnings lint-scripts
+.PHONY: lint lint-format lint-tidy lint-warnings lint-scripts lint-layers
 BENCHMARKS := accuracy overhead forks advice merge top phases whatif collector
 
 .PHONY: bench $(BENCHMARKS:%=bench-%)
@@ -94,7 +94,7 @@ TIDY_SOURCES = $(filter-out $(KERNEL_SOURCES),$(call sources,kmod user tests,*.c
 
 lint:
 	@tests/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
-	@$(MAKE) -s -j$$(nproc) lint-kmod lint-format lint-scripts lint-warnings lint-tidy
+	@$(MAKE) -s -j$$(nproc) lint-kmod lint-format lint-scripts lint-layers lint-warnings lint-tidy
 	@echo "lint passed"
 
 lint-format:
@@ -103,6 +103,9 @@ lint-format:
 lint-scripts:
 	flake8 tests
 	shellcheck .ci/run tests/vm/init user/cli/completion.bash $(call sources,tests,*.sh)
+
+lint-layers:
+	$(PYTHON) tests/layers.py
 
 lint-warnings: $(call objects,strict,$(USER_SOURCES))
 

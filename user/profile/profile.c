@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "profile/profile.h"
 #include "profile/schema.h"
 
 /* A copy that lives as long as @profile. @text need not be terminated. */

@@ -3,7 +3,7 @@
 #ifndef PROFILE_SCHEMA_H
 #define PROFILE_SCHEMA_H
 
-#include "profile/profile.h"
+#include "profile/rows.h"
 
 #define PROFILE_APPLICATION_ID 0x6d707266 /* "mprf" */
 #define PROFILE_VERSION 3

@@ -107,7 +107,7 @@ static atomic_bool stop;
 
 static void *churn(void *unused)
 {
-	void *blocks[64] = { 0 };
+	static __thread void *blocks[64];
 
 	for (unsigned int i = 0; !stop; i++) {
 		blocks[i % 64] = realloc(blocks[i % 64], 1 + i * 37 % 3000);

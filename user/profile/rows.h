@@ -1,0 +1,423 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A profile: what was observed in one run, and no conclusions. Each array is a
+ * table of the file; Documentation/profile.md describes the columns. Rows name
+ * each other by index. NONE is stored as NULL.
+ */
+#ifndef PROFILE_ROWS_H
+#define PROFILE_ROWS_H
+
+#include <stdbool.h>
+
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/sizes.h"
+#include "base/table.h"
+#include "memperf/calls.h"
+#include "profile/histogram.h"
+
+enum timer_mode {
+	TIMER_OFF,
+	TIMER_USER,
+	TIMER_KERNEL,
+	NR_TIMER_MODES
+};
+
+struct run_row {
+	const char *memperf_version;
+	const char *host;
+	int64_t started; /* seconds since the epoch */
+	int64_t wall_ns;
+	int64_t paused_ns;   /* stopped by a signal; no other time in the profile includes it */
+	int64_t wait_status; /* NONE until the command has ended */
+	int64_t attached;    /* it was already running, and @wait_status is 0 at the end */
+	int64_t nr_cpus;
+	const char *thp_mode;
+	int64_t nr_polls;
+	double poll_ns_squared; /* summed over the gaps between polls */
+	int64_t timer_mode;
+	int64_t timer_period_ns;
+	const char *module_backend; /* NULL: the module was not used */
+	int64_t module_samples;
+	int64_t module_dropped;
+	/* The agent's own work on a call, in units of call_ns. */
+	double agent_fast_calls;    /* for a small block */
+	double agent_slow_calls;    /* for any other */
+	double agent_general_calls; /* what a call adds to either if it takes no short cut */
+	/* What was not seen. All are NONE in a profile of format 1 or 2. */
+	int64_t untimed_bytes; /* allocated by threads that the recorder did not follow */
+	int64_t nr_untimed_processes;
+	int64_t missed_processes; /* some may not even have been counted */
+	int64_t unwatched_ns;	  /* for which the recorder was stopped or kept from running */
+	int64_t nr_lost_samples;  /* of the timer */
+};
+
+struct source_row {
+	const char *name;
+	int64_t started;
+	const char *missing;	/* why it, or a part of it, could not be had, and how to get it */
+	const char *unmeasured; /* what that left out; NULL if nothing but the causes show it */
+};
+
+/* Latencies are measured over 16 KiB, and then each four times the last. */
+#define NR_SPANS 7
+#define SPAN_BYTES(span) (16384UL << 2 * (span))
+
+/* Of one counter, of two at random, and locked. */
+enum increment {
+	INCREMENT_ONE,
+	INCREMENT_TWO,
+	INCREMENT_LOCKED,
+	NR_INCREMENTS
+};
+
+/* What things cost on the machine, in nanoseconds. */
+struct calibration_row {
+	double call_ns;		 /* served from a thread's own free list */
+	double carve_ns;	 /* cutting a block from new memory */
+	double shared_call_ns;	 /* served from a locked tree */
+	double line_transfer_ns; /* a cache line moving between cores */
+	double fault_ns;
+	double release_ns; /* unmapping one resident page */
+	double zero_ns_per_byte;
+	double copy_ns_per_byte;
+	double dense_ns[NR_SPANS];  /* a load that depends on the last, at random over all lines */
+	double sparse_ns[NR_SPANS]; /* the same, over one line of each page */
+	double stream_ns;	    /* the same, over the largest span in order */
+	/* An increment, alone and with another core on its line; the second is 0 if not measured.
+	 */
+	double alone_ns[NR_INCREMENTS], shared_ns[NR_INCREMENTS];
+	double l1_sets, l1_ways;
+};
+
+struct argument_row {
+	const char *text;
+};
+
+/* What a resident byte holds. */
+enum census_part {
+	CENSUS_REQUESTED,
+	CENSUS_GAPS, /* between live blocks: one part for each enum bin */
+	CENSUS_EMPTY_PAGES = CENSUS_GAPS + NR_BINS, /* of the heap, with no live block */
+	CENSUS_NOT_HEAP,
+	CENSUS_AGENT,
+	NR_CENSUS_PARTS
+};
+
+/* What kept a process's calls from being seen. Profiles store these: add new ones at the end. */
+enum obstacle {
+	OBSTACLE_UNKNOWN, /* or there was none */
+	OBSTACLE_ATTACHED,
+	OBSTACLE_OWN_MALLOC, /* the model adds these two, from other columns */
+	OBSTACLE_STATIC,
+	OBSTACLE_MUSL,
+	OBSTACLE_32_BIT,
+	OBSTACLE_SANITIZER,
+	OBSTACLE_PRIVILEGE,
+	OBSTACLE_ENVIRONMENT,
+	OBSTACLE_OTHER_RECORDER,
+	OBSTACLE_OTHER_ROOT,
+	OBSTACLE_SECCOMP,
+	OBSTACLE_NETWORK_NAMESPACE,
+	OBSTACLE_MEMORY_LIMIT,
+	OBSTACLE_FILE_SIZE_LIMIT,
+	OBSTACLE_DESCRIPTOR_LIMIT,
+	OBSTACLE_RECORDER_MEMORY,
+	NR_OBSTACLES
+};
+
+/* One program in one process: exec() starts a new row. */
+struct process_row {
+	int64_t pid; /* NONE: the sum of all that came after the table was full */
+	int64_t parent;
+	const char *name;
+	const char *allocator; /* NULL: it ran without the agent */
+	const char *allocator_version;
+	const char *settings;
+	const char *found_allocator; /* by its symbols, where the agent is not in front of it */
+	int64_t obstacle;
+	int64_t own_malloc;
+	int64_t probed;
+	int64_t heap_hidden;		/* the recorder was not allowed to read its object map */
+	int64_t map_is_partial;		/* its object map gave way to a limit on memory */
+	int64_t initial_resident_bytes; /* if it was already running */
+	int64_t peak_resident_bytes;
+	int64_t peak_live_bytes;
+	double pending_pages;
+	int64_t nr_forks;
+	int64_t nr_unseen_threads;
+	int64_t nr_contexts;
+	/* Contexts that were added once their table was nearly full; NONE if not known. */
+	int64_t nr_contexts_without_caller, nr_contexts_without_thread;
+	int64_t nr_censuses;
+	int64_t census[NR_CENSUS_PARTS]; /* resident bytes at the last, which was near the peak */
+};
+
+enum thread_ending {
+	ENDED_WITH_PROCESS, /* or was not seen to end otherwise */
+	ENDED_JOINED,	    /* while another waited in pthread_join() */
+	ENDED_UNPROMPTED,
+	NR_THREAD_ENDINGS
+};
+
+/* Where a timer sample found a thread. */
+enum place {
+	PLACE_PROGRAM,
+	PLACE_PROGRAM_SPIN,
+	PLACE_PROGRAM_SYSCALL,
+	PLACE_PROGRAM_MEMORY_SYSCALL,
+	PLACE_PROGRAM_FAULT,
+	PLACE_ALLOCATOR,
+	PLACE_ALLOCATOR_SPIN,
+	PLACE_ALLOCATOR_LOCK_SYSCALL,
+	PLACE_ALLOCATOR_MEMORY_SYSCALL,
+	PLACE_ALLOCATOR_FAULT,
+	PLACE_AGENT,
+	PLACE_AGENT_KERNEL,
+	/* In an allocator that was found by its symbols. Its faults count as the program's. */
+	PLACE_FOUND,
+	PLACE_FOUND_LOCK,
+	PLACE_FOUND_MEMORY_SYSCALL,
+	PLACE_ALLOCATOR_OTHER_SYSCALL, /* or one whose number could not be found */
+	PLACE_INTERRUPT, /* in the kernel for neither a fault nor a call: softirqs, signals */
+	NR_PLACES
+};
+
+struct thread_row {
+	int64_t process;
+	int64_t tid; /* NONE: the sum of all that came after the table was full */
+	const char *name;
+	int64_t start_ns;
+	int64_t end_ns;
+	int64_t ending;
+	int64_t cpu_ns;
+	int64_t runqueue_ns;
+	int64_t system_ns;
+	int64_t faults;
+	int64_t longest_sleep_ns;
+	double inside_faults;
+	double touched_pages;
+	double probe_variance; /* of those two together, which are scaled up from samples */
+	int64_t timer_samples; /* those that there was time to place are in @places too */
+	int64_t places[NR_PLACES];
+	double unattributed_ns; /* in samples whose code or data address could not be found */
+};
+
+struct call_row {
+	int64_t thread;
+	int64_t kind;
+	int64_t size_class;
+	int64_t parallel;
+	int64_t remote;
+	int64_t count;
+	int64_t reused;	   /* of @count */
+	int64_t general;   /* of @count, those with no short cut in the agent; NONE if not known */
+	int64_t untimed;   /* of @count, those that no poll could have found; NONE if not known */
+	int64_t inside_ns; /* wall time */
+	int64_t zeroed_bytes;
+	int64_t moved_bytes;
+	int64_t grown_bytes;
+};
+
+enum pmu_count {
+	PMU_INSTRUCTIONS,
+	PMU_CYCLES,
+	PMU_CACHE_MISSES,
+	PMU_TLB_MISSES,
+	NR_PMU_COUNTS
+};
+
+/* Starts where the one before it ends. Its figures are those at its end. */
+struct interval_row {
+	int64_t end_ns;
+	int64_t resident_bytes;
+	int64_t live_bytes;
+	int64_t counts[NR_PMU_COUNTS]; /* since the run began; NONE without such a counter */
+};
+
+/* One thread in one interval. Time that is not listed was spent waiting for others. */
+struct slice_row {
+	int64_t interval;
+	int64_t thread;
+	int64_t active_ns; /* running, or ready to */
+	int64_t lock_ns;   /* asleep inside the allocator */
+	int64_t sleep_ns;  /* asleep for a set time */
+	int64_t disk_ns;
+	int64_t share_ns;  /* active_ns and lock_ns, divided among the threads then in either */
+	int64_t inside_ns; /* in the allocator, in any state */
+	int64_t agent_ns;
+	int64_t calls;
+	int64_t faults;
+};
+
+static inline double busy_ns(const struct slice_row *slice)
+{
+	return (double)slice->active_ns + (double)slice->lock_ns;
+}
+
+struct binary_row {
+	const char *path;
+	const char *build_id;
+};
+
+struct location_row {
+	int64_t binary;	 /* NONE: code that no file holds */
+	int64_t address; /* as in the file */
+};
+
+/* A location's rows are adjacent, with the innermost inlined function first. */
+struct symbol_row {
+	int64_t location;
+	const char *function;
+	const char *file;
+	int64_t line;
+};
+
+/* A stack is named by its innermost frame. */
+struct frame_row {
+	int64_t location;
+	int64_t caller; /* an earlier row */
+};
+
+enum sample_kind {
+	SAMPLE_CALL,	/* nanoseconds inside calls */
+	SAMPLE_LOCK,	/* nanoseconds */
+	SAMPLE_SYSCALL, /* nanoseconds */
+	SAMPLE_REFAULT, /* pages */
+	NR_SAMPLE_KINDS
+};
+
+/* Weights compare within one kind only. */
+struct sample_row {
+	int64_t frame;
+	int64_t thread;
+	int64_t kind;
+	double weight;
+};
+
+/* One thread's allocations of one size class from one stack. Rare ones are left out. */
+struct allocation_row {
+	int64_t frame;
+	int64_t thread;
+	int64_t size_class;
+	int64_t count;
+	double bytes; /* by the mean size of a sample */
+};
+
+enum region_kind {
+	REGION_SITE,
+	REGION_BLOCK,
+	REGION_PAGE,
+	NR_REGION_KINDS
+};
+
+enum event {
+	EVENT_FAULT,
+	EVENT_REFAULT,
+	EVENT_L1_MISS,
+	EVENT_L2_MISS,
+	EVENT_L3_MISS,
+	EVENT_HITM,
+	EVENT_TLB_MISS,
+	NR_EVENTS
+};
+
+/* What the module counted in all blocks from one stack, in one block, or in one page. */
+struct region_row {
+	int64_t kind;
+	int64_t process;
+	int64_t frame; /* that allocated it; NONE if not known, or not on the heap */
+	int64_t address;
+	int64_t size;
+	int64_t events[NR_EVENTS]; /* all faults, but samples of the rest */
+};
+
+/* Where its neighbours lie is recorded for an object up to this size. */
+#define SMALL_OBJECT_BYTES 1024
+/* The clock that tells which objects were allocated together wraps round after so many ticks. */
+#define NR_ALLOCATION_TICKS 128
+
+/* One timer sample of an access, or the module's sum for one thread, line and object. */
+struct access_row {
+	int64_t thread;
+	int64_t time_ns;
+	int64_t cpu;  /* NONE: from the module */
+	double ns;    /* CPU time that it stands for; 0 from the module */
+	int64_t code; /* a frame */
+	int64_t in_allocator;
+	int64_t address;
+	int64_t read_bytes, written_bytes; /* masks of its line; both 0 if the address is inexact */
+	int64_t locked;
+
+	/* NONE outside live objects. */
+	int64_t object;
+	int64_t object_size;
+	int64_t site;	   /* a frame */
+	int64_t owner;	   /* the tid that allocated it */
+	int64_t inherited; /* another thread had allocated that memory before; NONE if not known */
+
+	/* Each pass of its loop loads a pointer, and goes as far from it. NONE if not known. */
+	int64_t in_step;
+	int64_t pointer_offset; /* of that pointer, from the object's start */
+
+	int64_t file_address; /* as in the code's file, if it may be a global */
+	const char *global;
+
+	/* For a small object: the live bytes of its page, by how their blocks' sizes differ. */
+	int64_t neighbour_bytes[NR_BINS];
+	/* Adjacent objects in that page, and those of them that were allocated together. */
+	int64_t nr_pairs, nr_ordered_pairs;
+	/* Objects from the same call that are used with it, and the nearest allocated with it. */
+	int64_t nr_companions;
+	int64_t successor_distance;
+
+	int64_t nr_samples; /* hardware ones */
+	int64_t events[NR_EVENTS];
+};
+
+static inline bool has_placement(const struct access_row *row)
+{
+	return *row->neighbour_bytes != NONE;
+}
+
+/* By hardware samples. A PMU may count a deep miss and not the shallow ones before it. */
+static inline int64_t access_misses(const struct access_row *row)
+{
+	int64_t most = 0;
+
+	for (int event = EVENT_L1_MISS; event < NR_EVENTS; event++)
+		if (row->events[event] > most)
+			most = row->events[event];
+	return most;
+}
+
+static inline int64_t line_mask(uint64_t address, unsigned int width)
+{
+	return (int64_t)((width < LINE_BYTES ? (1ULL << width) - 1 : ~0ULL)
+			 << address % LINE_BYTES);
+}
+
+struct profile {
+	TABLE_OF(struct run_row) run;		      /* one row */
+	TABLE_OF(struct calibration_row) calibration; /* one row */
+	TABLE_OF(struct source_row) sources;
+	TABLE_OF(struct argument_row) arguments;
+	TABLE_OF(struct process_row) processes;
+	TABLE_OF(struct thread_row) threads;
+	TABLE_OF(struct call_row) calls;
+	TABLE_OF(struct interval_row) intervals;
+	TABLE_OF(struct slice_row) slices; /* in order of interval */
+	TABLE_OF(struct binary_row) binaries;
+	TABLE_OF(struct location_row) locations;
+	TABLE_OF(struct symbol_row) symbols;
+	TABLE_OF(struct frame_row) frames;
+	TABLE_OF(struct sample_row) samples;
+	TABLE_OF(struct allocation_row) allocations;
+	TABLE_OF(struct region_row) regions;
+	TABLE_OF(struct access_row) accesses; /* the timer's, in order of time */
+	TABLE_OF(struct access_row) lines;    /* the module's */
+	TABLE_OF(char *) strings;	      /* owns the text of the rows above */
+};
+
+#endif
