@@ -23,10 +23,14 @@ def run_with_the_recorder_stopped(*command, **options):
     """The command is a paused_ scene of programs/forks.c, under memperf-run."""
     with started(*command, stdin=subprocess.PIPE, **options) as process:
         recorder = recorder_of(process.stdout.readline())
+        # First the supervisor, which would wake the recorder again.
+        process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
         os.kill(recorder, signal.SIGSTOP)
         print(file=process.stdin, flush=True)
         got_to_the_end = process.stdout.readline()
         os.kill(recorder, signal.SIGCONT)
+        process.send_signal(signal.SIGCONT)
         _, stderr = process.communicate("\n", timeout=PATIENCE)
     assert (process.returncode, bool(got_to_the_end)) == (0, True), stderr
 

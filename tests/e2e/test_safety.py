@@ -313,6 +313,14 @@ def test_a_stopped_recorder_holds_nothing_up_and_loses_nothing(program):
     assert Recording(Path("profile")).marked == 600
 
 
+def can_bind(listener, address):
+    try:
+        listener.bind(address)
+    except OSError:
+        return False
+    return True
+
+
 def test_a_stranger_at_the_recorders_old_address_is_sent_nothing(program):
     if os.geteuid():
         pytest.skip("only root can listen as another user")
@@ -321,7 +329,9 @@ def test_a_stranger_at_the_recorders_old_address_is_sent_nothing(program):
         session = Path(f"/proc/{pid}/environ").read_bytes().split(b"MEMPERF_SESSION=")[1]
         process.kill()
         process.wait()
-        stranger.bind(b"\0memperf-agent" + struct.pack("Q", int(session.split(b":")[0], 16)))
+        address = b"\0memperf-agent" + struct.pack("Q", int(session.split(b":")[0], 16))
+        # The recorder dies a moment after its supervisor.
+        wait_until(lambda: can_bind(stranger, address))
         os.seteuid(1)
         try:
             stranger.listen()

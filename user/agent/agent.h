@@ -10,7 +10,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "agent/sandbox.h"
+#include "agent/filters.h"
+#include "agent/syscall.h"
 #include "allocators/allocator.h"
 #include "base/clock.h"
 #include "base/compiler.h"

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "agent/sandbox.h"
+#include "agent/filters.h"
 #include "base/compiler.h"
 #include "memperf/seccomp.h"
 
@@ -21,6 +21,7 @@ static unsigned int nr_instructions;
 static uint16_t starts[64];
 static unsigned int nr_filters;
 
+bool sandboxed;
 static bool has_unknown;
 static uint64_t fatal_calls;
 

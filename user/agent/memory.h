@@ -3,7 +3,7 @@
 #ifndef AGENT_MEMORY_H
 #define AGENT_MEMORY_H
 
-#include "agent/sandbox.h"
+#include "agent/syscall.h"
 #include "base/compiler.h"
 #include "base/sizes.h"
 

@@ -10,6 +10,7 @@
 #include "agent/map.h"
 #include "agent/memory.h"
 #include "agent/next.h"
+#include "agent/sandbox.h"
 #include "memperf/beacon.h"
 #include "memperf/seccomp.h"
 

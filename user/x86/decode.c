@@ -2,6 +2,7 @@
 /* Finds the data address behind a timer sample, from the code and the registers. */
 #include <string.h>
 
+#include "x86/decode.h"
 #include "x86/instruction.h"
 
 /* How far back to look for the load of an access's pointer, or for a copy of it. */

@@ -6,9 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* In the order of their numbers in machine code: rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8... */
-#define NR_REGISTERS 16
-#define REGISTER_SP 4
+#include "x86/registers.h"
+
 /* Decoding forwards from this far back has nearly always fallen into step. */
 #define CODE_WINDOW_BYTES 64
 

@@ -5,7 +5,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "x86/decode.h"
+#include "x86/registers.h"
 
 #define NO_REGISTER (-1)
 

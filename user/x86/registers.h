@@ -5,12 +5,28 @@
 
 #include <asm/perf_regs.h>
 #include <asm/processor-flags.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
-#include "x86/decode.h"
+/* In the order of their numbers in machine code. */
+enum {
+	REGISTER_AX,
+	REGISTER_CX,
+	REGISTER_DX,
+	REGISTER_BX,
+	REGISTER_SP,
+	REGISTER_BP,
+	REGISTER_SI,
+	REGISTER_DI,
+	REGISTER_R12 = 12,
+	NR_REGISTERS = 16,
 
-/* Of registers_from_perf(): where a system call has its second argument. */
-#define REGISTER_SECOND_ARGUMENT 6
+	REGISTER_FIRST_ARGUMENT = REGISTER_DI,
+	REGISTER_SECOND_ARGUMENT = REGISTER_SI,
+	REGISTER_THIRD_ARGUMENT = REGISTER_DX,
+	REGISTER_RESULT = REGISTER_AX,
+};
 
 #define DWARF_FRAME_POINTER 6
 #define DWARF_STACK_POINTER 7

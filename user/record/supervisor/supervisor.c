@@ -310,7 +310,7 @@ static _Noreturn void be_worker(struct supervisor *supervisor, int (*work)(void 
 {
 	prctl(PR_SET_NAME, "memperf-record");
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (getppid() != supervisor->inheritance.supervisor)
+	if (kill(supervisor->inheritance.supervisor, 0))
 		_exit(EXIT_FAILURE);
 	close(supervisor->signals);
 	if (supervisor->link >= 0)
