@@ -13,7 +13,7 @@ UNIT_LIBS = $(LIBS) -lcmocka -Wl,--wrap=_assert_float_equal
 .PHONY: lint lint-format lint-tidy lint-warnings lint-scripts lint-layers
 BENCHMARKS := accuracy overhead forks advice merge top phases whatif collector
 
-.PHONY: bench $(BENCHMARKS:%=bench-%)
+.PHONY: bench bench-corpus $(BENCHMARKS:%=bench-%)
 .SECONDARY: $(UNIT_TESTS:=.o) $(foreach kind,plain sanitized,build/$(kind)/tests/unit/finite.o)
 
 build/sanitized/%.o: %.c Makefile
@@ -30,8 +30,8 @@ build/sanitized/%_test: build/sanitized/%_test.o build/sanitized/tests/unit/fini
 	$(CC) $(CFLAGS) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(UNIT_LIBS)
 
 RUN_TARGETS = $(PYTHON) tests/run.py
-CHECK_PACKAGES := g++ libcmocka-dev libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4 \
-	python3-pytest python3-pytest-xdist
+ALLOCATOR_PACKAGES := libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4
+CHECK_PACKAGES := g++ libcmocka-dev $(ALLOCATOR_PACKAGES) time python3-pytest python3-pytest-xdist
 
 check:
 	@tests/install-packages.sh $(BUILD_PACKAGES) $(CHECK_PACKAGES)
@@ -80,10 +80,15 @@ test-e2e-alone: programs workloads
 bench:
 	@tests/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES)
 	@$(MAKE) -s -j$$(nproc) programs workloads
-	@$(MAKE) -s -k -j1 bench-attribution $(BENCHMARKS:%=bench-%)
+	@$(MAKE) -s -k -j1 bench-attribution $(BENCHMARKS:%=bench-%) bench-corpus
 
 $(BENCHMARKS:%=bench-%): bench-%: programs workloads
 	$(PYTHON) tests/bench/$*.py $(BENCH_FLAGS)
+
+# Its packages are in no file named `packages`, so that no test installs them.
+bench-corpus: programs
+	@tests/install-packages.sh $(ALLOCATOR_PACKAGES) time $$($(PYTHON) tests/bench/corpus.py)
+	$(PYTHON) tests/bench/accuracy.py --set corpus $(BENCH_FLAGS)
 
 sources = $(shell find $(1) -name '*.mod.c' -prune -o \( $(2:%=-name '%' -o) -false \) -print)
 # These include the kernel's headers, which sparse and W=1 check them against.

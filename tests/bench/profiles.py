@@ -2,23 +2,20 @@
 """Profiles an entry under one allocator, keeps the profiles, and asks memperf about them."""
 
 import json
-import random
-import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner import BASE_ENV, RunFailed, environment, run, time_run
+import storage
+from runner import BASE_ENV, RunFailed, environment, run, run_checked
 from suite import ROOT, Entry
-from truth import save_json
 
 MEMPERF_RUN = "build/memperf-run"
 MEMPERF = "build/memperf"
-PROFILES = ROOT / "build/bench/profiles"
-# Written last, so a directory without it holds an unfinished or failed attempt.
-TIME_RATIOS = "time_ratios.json"
-# A plain run beside every profile would add minutes, and one an entry gives a good median.
-OVERHEAD_UNDER = "glibc"
+AGENT = "build/libmemperf-agent.so"
+# The causes whose time is lost in the program's own loads and stores.
+LAYOUT_CAUSES = ("false_sharing", "cache_conflict", "cache_locality", "tlb")
 
 
 @dataclass(frozen=True)
@@ -30,16 +27,11 @@ class Finding:
     low: float | None
     high: float | None
     top_cause: str | None
-    # The profiled run's time over that of a plain run next to it, if there was one.
-    time_ratio: float | None
     # Of the allocator's false sharing.
     kind: str | None = None
     # The ids of the program's own faults.
     faults: tuple[str, ...] = ()
-
-
-def directory(entry: Entry, allocator: str) -> Path:
-    return PROFILES / entry.name / allocator
+    lost_in_program: float = 0
 
 
 def recorder(profile: Path, source: str) -> list[str]:
@@ -48,10 +40,8 @@ def recorder(profile: Path, source: str) -> list[str]:
 
 def calibrate(source: str) -> None:
     """The first run on a machine measures its baselines, which is no part of the overhead."""
-    PROFILES.mkdir(parents=True, exist_ok=True)
-    profile = PROFILES / "calibration.memperf"
-    run([*recorder(profile, source), "true"], BASE_ENV | cache_home())
-    profile.unlink()
+    with tempfile.TemporaryDirectory() as scratch:
+        run([*recorder(Path(scratch, "profile"), source), "true"], BASE_ENV | cache_home())
 
 
 def cache_home() -> dict[str, str]:
@@ -59,46 +49,47 @@ def cache_home() -> dict[str, str]:
     return {"XDG_CACHE_HOME": str(ROOT / "build/bench/cache")}
 
 
-def record(entry: Entry, allocator: str, repeats: int, source: str) -> None:
-    kept = directory(entry, allocator)
-    if kept.exists():
-        shutil.rmtree(kept)
-    kept.mkdir(parents=True)
-    env = environment(entry, allocator) | cache_home()
-    ratios = []
-    for repeat in range(repeats):
-        profiled = (*recorder(kept / f"{repeat}.memperf", source), *entry.argv)
-        if allocator != OVERHEAD_UNDER:
-            run(profiled, env)
-            ratios.append(None)
-            continue
-        seconds = {argv: time_run(argv, env) for argv in random.sample([profiled, entry.argv], 2)}
-        ratios.append(seconds[profiled] / seconds[entry.argv])
-    save_json(kept / TIME_RATIOS, ratios)
+def kept(entry: Entry, allocator: str, source: str) -> list[Path]:
+    """Oldest first. Each is named after the build of memperf that recorded it."""
+    return sorted((storage.directory(entry) / source / allocator).glob("*.memperf"),
+                  key=lambda path: path.stat().st_mtime)
 
 
-def parse_report(text: bytes, time_ratio: float | None) -> Finding:
+def record(entry: Entry, allocator: str, source: str, number: int) -> None:
+    """Does nothing if today's build has recorded that profile already."""
+    build = storage.short_digest([storage.digest(ROOT / name) for name in (MEMPERF_RUN, AGENT)])
+    profile = storage.directory(entry) / source / allocator / f"{build}-{number}.memperf"
+    if profile.exists():
+        return
+    profile.parent.mkdir(parents=True, exist_ok=True)
+    # A run that fails or is interrupted must leave no profile to be scored.
+    with tempfile.TemporaryDirectory(dir=profile.parent) as scratch:
+        draft = Path(scratch, "profile")
+        run_checked(entry, recorder(draft, source), environment(entry, allocator) | cache_home())
+        draft.replace(profile)
+    for other in kept(entry, allocator, source):
+        if not other.name.startswith(build):
+            other.unlink()
+
+
+def parse_report(text: bytes) -> Finding:
     try:
         report = json.loads(text)
         causes = [cause["id"] for cause in report["causes"] if cause["lost"]]
         kinds = {cause["id"]: cause.get("kind") for cause in report["causes"]}
         faults = tuple(fault["id"] for fault in report["application"])
+        layout = sum(each["lost"] or 0 for each in report["causes"] if each["id"] in LAYOUT_CAUSES)
         return Finding(report["allocator"]["name"], report["verdict"], report["lost"],
                        report["lost_low"], report["lost_high"], causes[0] if causes else None,
-                       time_ratio, kinds.get("false_sharing"), faults)
+                       kinds.get("false_sharing"), faults, layout)
     except (ValueError, KeyError, TypeError) as error:
         raise RunFailed(f"memperf's report is malformed: {error!r}") from error
 
 
-def findings(entry: Entry, allocator: str) -> list[Finding]:
+def findings(entry: Entry, allocator: str, source: str) -> list[Finding]:
     """Applies today's model to the kept profiles."""
-    kept = directory(entry, allocator)
-    if not (kept / TIME_RATIOS).exists():
-        raise RunFailed("no profile is kept: its last run failed, or there was none")
-    command = [MEMPERF, "report", "--format", "json"]
-    return [parse_report(run([*command, str(kept / f"{repeat}.memperf")], BASE_ENV,
-                             subprocess.PIPE), ratio)
-            for repeat, ratio in enumerate(json.loads((kept / TIME_RATIOS).read_text()))]
+    return [parse_report(run([MEMPERF, "report", "--format", "json", str(profile)], BASE_ENV,
+                             subprocess.PIPE)) for profile in kept(entry, allocator, source)]
 
 
 def frees(profile: Path) -> int:

@@ -11,6 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = "build/workloads"
 INPUTS = "build/bench/inputs"
+# Emptied before each run, whose standard output goes there too.
+OUTPUT = "build/bench/output"
 PROGRAMS = "tests/bench/programs"
 
 # What to preload for each allocator; the names are those of memperf's reports.
@@ -43,6 +45,12 @@ class Entry:
     env: dict[str, str] = field(default_factory=dict)
     # Files that it runs or reads and that argv does not name.
     uses: tuple[str, ...] = ()
+    # A run has succeeded if it ends with this status, and a file in OUTPUT matches this pattern.
+    status: int = 0
+    expect: bytes = b""
+    # In the corpus: the Debian package of the program, and whether it works on several threads.
+    package: str | None = None
+    threaded: bool = False
 
 
 def workload(name: str, *causes: str, **details) -> Entry:
@@ -106,18 +114,25 @@ INNOCENT_WORKLOADS = [
     workload("big_table"),
 ]
 
+SHORT_TEXT = f"{INPUTS}/text-110000.txt"
+LONG_TEXT = f"{INPUTS}/text-900000.txt"
+ORDERS = f"{INPUTS}/orders-22000.jsonl"
+CATALOGUE = f"{INPUTS}/catalogue-3200.xml"
+PICTURE = f"{INPUTS}/picture-1600.ppm"
+HISTORY = f"{INPUTS}/history-550.git"
+
 REAL_PROGRAMS = [
     program("jq", "jq -c '{id, tags: [.items[].tags[]], cents: (.items | map(.cents) | add)}' "
-            f"{INPUTS}/orders.jsonl"),
+            + ORDERS),
     program("lua", f"lua5.4 {PROGRAMS}/trees.lua"),
-    program("perl", f"perl {PROGRAMS}/words.pl {INPUTS}/short.txt", env={"PERL_HASH_SEED": "1"}),
-    program("python", f"python3 {PROGRAMS}/orders.py {INPUTS}/orders.jsonl",
+    program("perl", f"perl {PROGRAMS}/words.pl {SHORT_TEXT}", env={"PERL_HASH_SEED": "1"}),
+    program("python", f"python3 {PROGRAMS}/orders.py {ORDERS}",
             env={"PYTHONHASHSEED": "1"}),
-    program("python_malloc", f"python3 {PROGRAMS}/orders.py {INPUTS}/orders.jsonl",
+    program("python_malloc", f"python3 {PROGRAMS}/orders.py {ORDERS}",
             env={"PYTHONHASHSEED": "1", "PYTHONMALLOC": "malloc"}),
     program("sqlite", f"sqlite3 -init {PROGRAMS}/orders.sql :memory: .quit", held_out=True),
-    program("gawk", f"gawk -f {PROGRAMS}/words.awk {INPUTS}/short.txt", held_out=True),
-    program("xmllint", f"xmllint --repeat --noout {INPUTS}/catalogue.xml", held_out=True,
+    program("gawk", f"gawk -f {PROGRAMS}/words.awk {SHORT_TEXT}", held_out=True),
+    program("xmllint", f"xmllint --repeat --noout {CATALOGUE}", held_out=True,
             repeated=True),
     program("gxx", f"g++ -O1 -S -o - {PROGRAMS}/inventory.cpp"),
     # These three keep a heap for long, and churn it.
@@ -128,12 +143,12 @@ REAL_PROGRAMS = [
     # The rest run two threads or processes, or more.
     Entry("nghttpd", (f"{PROGRAMS}/serve.sh", f"{PROGRAMS}/page.html"),
           uses=("/usr/sbin/nghttpd", "/usr/bin/h2load")),
-    program("git_pack", f"git --git-dir {INPUTS}/history.git pack-objects --all --stdout "
+    program("git_pack", f"git --git-dir {HISTORY} pack-objects --all --stdout "
             "--no-reuse-delta --threads=2", env={"GIT_CONFIG_NOSYSTEM": "1"}, held_out=True),
-    program("xz", f"xz -T2 -1 -c {INPUTS}/short.txt"),
-    program("zstd", f"zstd -T2 -4 -c {INPUTS}/long.txt", held_out=True),
-    program("sort", f"sort --parallel=2 -S 256M {INPUTS}/long.txt"),
-    program("convert", f"convert-im6.q16 {INPUTS}/picture.ppm -flip -rotate 90 -resize 150% "
+    program("xz", f"xz -T2 -1 -c {SHORT_TEXT}"),
+    program("zstd", f"zstd -T2 -4 -c {LONG_TEXT}", held_out=True),
+    program("sort", f"sort --parallel=2 -S 256M {LONG_TEXT}"),
+    program("convert", f"convert-im6.q16 {PICTURE} -flip -rotate 90 -resize 150% "
             "-flop -rotate 90 -flip -transpose -scale 50% ppm:-", env={"OMP_NUM_THREADS": "2"}),
 ]
 

@@ -1,65 +1,34 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Ground truth: times an entry under every allocator, and keeps the timings for next time."""
+"""Ground truth: times an entry under every allocator, a round at a time, and keeps the timings."""
 
-import functools
-import hashlib
 import json
-import os
+import math
 import random
-import re
-import subprocess
+import statistics
 from pathlib import Path
 
-from losses import MIN_ROUNDS, Round, still_to_time
-from runner import BASE_ENV, RunFailed, environment, run, time_run
-from suite import ALLOCATORS, ROOT, Entry
+import losses
+import storage
+from losses import Loss, Round
+from runner import RunFailed, measure_run
+from suite import ALLOCATORS, Entry
 
 # Bounds the statistics' own time, which grows with the cube of the rounds.
-MAX_ROUNDS = 60
+MAX_ROUNDS = 30
+# On an idle machine a round's loss is off by 2 points, and by 5 at worst.
+CONTROL_TOLERANCE = 0.05
+
+# A round as it is stored: its runs in order, each an "allocator" and the fields of a Usage.
+# The first and the last are of one allocator, and are the control.
+Runs = list[dict]
 
 
-@functools.cache
-def digest(path: Path) -> str:
-    """Of a file's bytes, or of all those in a directory."""
-    if path.is_dir():
-        content = "".join(child.name + digest(child) for child in sorted(path.iterdir())).encode()
-    else:
-        content = path.read_bytes()
-    return hashlib.sha256(content).hexdigest()
+def rounds_file(entry: Entry) -> Path:
+    return storage.directory(entry) / "rounds.json"
 
 
-def files_behind(entry: Entry) -> list[Path]:
-    """The program, its libraries, whatever its arguments name, and the allocators."""
-    # ldd fails on a script, which has no libraries.
-    ldd = subprocess.run(["ldd", entry.argv[0]], cwd=ROOT, env=BASE_ENV, text=True,
-                         capture_output=True, check=False)
-    names = [*entry.argv, *entry.uses, *re.findall(r"=> (/\S+)", ldd.stdout),
-             *filter(None, ALLOCATORS.values())]
-    return [ROOT / name for name in names if "/" in name and (ROOT / name).exists()]
-
-
-def machine() -> list:
-    models = re.findall(r"^(?:model name|cpu family|model)\s*:.*",
-                        Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return [sorted(set(models)), len(os.sched_getaffinity(0)), os.uname().release]
-
-
-def cache_file(entry: Entry) -> Path:
-    key = [entry.argv, BASE_ENV | entry.env, [digest(f) for f in files_behind(entry)], machine()]
-    name = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:16]
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return home / "memperf-bench" / f"{entry.name}-{name}.json"
-
-
-def save_json(path: Path, value: object) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}")
-    draft.write_text(json.dumps(value))
-    draft.replace(path)
-
-
-def cached(entry: Entry) -> list[Round]:
-    path = cache_file(entry)
+def stored(entry: Entry) -> list[Runs]:
+    path = rounds_file(entry)
     try:
         return json.loads(path.read_text())
     except FileNotFoundError:
@@ -68,29 +37,53 @@ def cached(entry: Entry) -> list[Round]:
         raise RunFailed(f"{path} is damaged ({error}): run with --refresh") from error
 
 
-def time_round(entry: Entry, allocators: list[str]) -> Round:
-    order = random.sample(allocators, len(allocators))
-    return {name: time_run(entry.argv, environment(entry, name)) for name in order}
+def true_losses(rounds: list[Round]) -> dict[str, Loss]:
+    """Empty if the rounds are too few."""
+    enough = len(rounds) >= losses.MIN_ROUNDS
+    return {name: losses.loss(rounds, name) for name in ALLOCATORS if enough}
 
 
-def out_of_budget(rounds: list[Round], seconds: float) -> bool:
-    spent = sum(sum(each.values()) for each in rounds)
-    return len(rounds) >= MIN_ROUNDS and (spent >= seconds or len(rounds) >= MAX_ROUNDS)
+def is_quiet(runs: Runs) -> bool:
+    return abs(math.log(runs[0]["wall_seconds"] / runs[-1]["wall_seconds"])) <= CONTROL_TOLERANCE
 
 
-def measure(entry: Entry, budget_seconds: float, refresh: bool) -> list[Round]:
-    """Adds rounds to the cached ones until every pair is settled or the budget is spent."""
-    rounds = [] if refresh else cached(entry)
-    path = cache_file(entry)
-    warm = False
-    while not out_of_budget(rounds, budget_seconds):
-        allocators = still_to_time(rounds, list(ALLOCATORS))
-        if not allocators:
-            break
-        if not warm:
-            # The first run pays for reading the program and its input from disk.
-            run(entry.argv, environment(entry, "glibc"))
-            warm = True
-        rounds.append(time_round(entry, allocators))
-        save_json(path, rounds)
-    return rounds
+def wall_seconds(runs: Runs) -> Round:
+    return {name: statistics.geometric_mean(times) for name in ALLOCATORS
+            if (times := [run["wall_seconds"] for run in runs if run["allocator"] == name])}
+
+
+def quiet_rounds(entry: Entry) -> list[Round]:
+    return [wall_seconds(runs) for runs in stored(entry) if is_quiet(runs)]
+
+
+def median_seconds(rounds: list[Round], allocator: str) -> float:
+    return statistics.median(each[allocator] for each in rounds if allocator in each)
+
+
+def still_to_time(entry: Entry) -> list[str]:
+    return losses.still_to_time(quiet_rounds(entry), list(ALLOCATORS))
+
+
+def add_round(entry: Entry) -> None:
+    order = still_to_time(entry)
+    random.shuffle(order)
+    runs = [{"allocator": name, **measure_run(entry, name)._asdict()}
+            for name in [*order, order[0]]]
+    storage.save_json(rounds_file(entry), [*stored(entry), runs])
+
+
+def doubt(entry: Entry) -> float:
+    """The largest loss that an unsettled pair may have."""
+    true = true_losses(quiet_rounds(entry))
+    return max((loss.high for loss in true.values() if not loss.settled), default=1)
+
+
+def sweep(entries: list[Entry], limit: int) -> list[Entry]:
+    """Who gets a round next: the unsettled that have had the fewest, if fewer than @limit.
+
+    Dropped rounds count, or an entry that is always noisy would take all the time.
+    """
+    tried = [(count, entry) for entry in entries
+             if (count := len(stored(entry))) < limit and still_to_time(entry)]
+    fewest = min((count for count, _ in tried), default=0)
+    return sorted((entry for count, entry in tried if count == fewest), key=doubt, reverse=True)
