@@ -17,12 +17,13 @@ enum call_kind {
 	CALL_NEW,
 	CALL_FREE,
 	CALL_DELETE,
+	CALL_UPKEEP, /* such as malloc_trim(): it is about the heap, and not about one block */
 	NR_CALL_KINDS
 };
 
 #define NR_SIZE_CLASSES 16
 #define SIZE_CLASS_HUGE 14    /* no upper limit */
-#define SIZE_CLASS_UNKNOWN 15 /* the agent never saw the block allocated */
+#define SIZE_CLASS_UNKNOWN 15 /* there is no block, or the agent never saw it allocated */
 
 /* A type is kind << 6 | size class << 2 | these bits. */
 #define CALL_REUSED 1	/* an allocation: the address was handed out before */
@@ -48,6 +49,11 @@ static inline unsigned int call_type_size_class(unsigned int type)
 static inline bool call_frees(enum call_kind kind)
 {
 	return kind == CALL_FREE || kind == CALL_DELETE;
+}
+
+static inline bool call_allocates(enum call_kind kind)
+{
+	return kind < CALL_FREE;
 }
 
 /* The largest size in a class below SIZE_CLASS_HUGE, in bytes. */

@@ -6,9 +6,9 @@ import re
 
 import pytest
 
-from harness import AGENT, execute, preloading, succeed
+from harness import AGENT, ALLOCATORS, execute, preloading, succeed
 
-KINDS = ["malloc", "calloc", "realloc", "aligned", "new", "free", "delete"]
+KINDS = ["malloc", "calloc", "realloc", "aligned", "new", "free", "delete", "upkeep"]
 LIMITS = [2 ** n for n in (4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 20, 22, 25)]
 REPEATS = 50
 
@@ -28,7 +28,7 @@ ALLOCATING = {
     ("calloc", "tc_free_sized(ps)"): "tc_calloc(2h)",
     ("aligned", "tc_cfree(p)"): "tc_memalign(as) tc_valloc(s) tc_pvalloc(s) tc_posix_memalign(oas)",
     ("malloc", "mi_free(p)"): "mi_malloc(s) mi_malloc_small(s) mi_mallocn(2h) mi_strdup(t) "
-    "mi_strndup(tS) mi_heap_malloc(ms) mi_heap_malloc_small(ms) mi_heap_mallocn(m2h) "
+    "mi_mbsdup(t) mi_strndup(tS) mi_heap_malloc(ms) mi_heap_malloc_small(ms) mi_heap_mallocn(m2h) "
     "mi_heap_strdup(mt) mi_heap_strndup(mtS)",
     ("calloc", "mi_free_size(ps)"): "mi_calloc(2h) mi_calloc_aligned(2ha) "
     "mi_calloc_aligned_at(2ha0) mi_zalloc(s) mi_zalloc_small(s) mi_zalloc_aligned(sa) "
@@ -41,6 +41,7 @@ ALLOCATING = {
     "mi_heap_malloc_aligned_at(msa0)",
     ("new", "mi_cfree(p)"): "mi_new(s) mi_new_n(2h) mi_new_nothrow(s) mi_new_aligned(sa) "
     "mi_new_aligned_nothrow(sa) mi_heap_alloc_new(ms) mi_heap_alloc_new_n(m2h)",
+    ("aligned", "__libc_cfree(p)"): "__posix_memalign(oas)",
     ("malloc", "cfree(p)"): "malloc(s)",
     ("malloc", "free_sized(ps)"): "malloc(s)",
     ("aligned", "free_aligned_sized(pas)"): "aligned_alloc(as)",
@@ -55,6 +56,7 @@ RESIZING = {
     "mi_rezalloc_aligned(pSa) mi_rezalloc_aligned_at(pSa0) mi_recalloc(p2H) "
     "mi_recalloc_aligned(p2Ha) mi_recalloc_aligned_at(p2Ha0) mi_aligned_recalloc(p2Ha) "
     "mi_aligned_offset_recalloc(p2Ha0) mi_new_realloc(pS) mi_new_reallocn(p2H) mi_expand(ps) "
+    "mi__expand(ps) "
     "mi_heap_realloc(mpS) mi_heap_reallocn(mp2H) mi_heap_reallocf(mpS) "
     "mi_heap_realloc_aligned(mpSa) mi_heap_realloc_aligned_at(mpSa0) mi_heap_rezalloc(mpS) "
     "mi_heap_rezalloc_aligned(mpSa) mi_heap_rezalloc_aligned_at(mpSa0) mi_heap_recalloc(mp2H) "
@@ -75,6 +77,38 @@ OPERATORS = [
     "tc_new{2}_aligned_nothrow(sat) tc_delete{2}_aligned_nothrow(pat)",
 ]
 
+# "b" is a buffer, for a result. The second of each pair is how the agent meets the call.
+UPKEEP = [(call, call) for call in (
+    "malloc_trim(0) mallopt(00) mallinfo(b) mallinfo2(b) __libc_mallinfo(b) mallctl(t0000) "
+    "mallctlbymib(b10000) mi_collect(0) mi_heap_collect(m0) mi_heap_delete(n) mi_heap_destroy(n) "
+    "tc_mallinfo(b) tc_mallopt(00)").split()] + [
+    (f"MallocExtension_{call}", f"_ZN22TCMallocImplementation{method}(") for call, method in [
+        ("ReleaseFreeMemory(0)", "15ReleaseToSystemEm"),
+        ("ReleaseToSystem(s)", "15ReleaseToSystemEm"),
+        ("MarkThreadIdle(0)", "14MarkThreadIdleEv"),
+        ("MarkThreadTemporarilyIdle(0)", "25MarkThreadTemporarilyIdleEv"),
+        ("GetNumericProperty(tb)", "18GetNumericPropertyEPKcPm"),
+        ("GetStats(bs)", "8GetStatsEPci")]]
+
+# What the allocators export that the agent is not in front of, and why.
+UNFOLLOWED = {
+    "answers at once": r".*(_size|Size|Ownership|_owned|_contains_block|_is_\w+|_version)$|"
+                       r".*[ns]allocx$|mallctlnametomib|mi_arena_area|mi_heap_get_\w+|"
+                       r"RunningOnValgrind|TCMallocGetenvSafe",
+    "sets something up, once": r"MallocHook_\w+|mi_(option|register|reserve|manage)_\w+|"
+                               r"mi_(process|thread)_(init|done)|mi_heap_(new\w*|set_default)|"
+                               r"tc_(query|set)_new_mode|__libc_mallopt|"
+                               r"MallocExtension_(SetNumericProperty|MarkThreadBusy)",
+    "prints, or calls the program back": r"\w*malloc_(stats\w*|info)|mi_\w*stats\w*|mi_debug_\w+|"
+                                         r"mi_heap_visit_blocks|mi_process_info",
+    "does nothing outside a debugging build": r"MallocExtension_(Verify\w+|MallocMemoryStats)",
+    "maps memory for the program": r"mmap|mmap64|mremap|munmap|sbrk",
+    "finds its size or its block itself; see limits.md":
+        r"mi_(heap_)?realpath|mi_wcsdup|mi_w?dupenv_s|(mi_)?reallocarr",
+    "is private to the C library": r"__libc_reallocarray",
+    "is a name that other libraries use too": r"vfree|_aligned_malloc",
+}
+
 
 def scripts():
     """Each script, with the (kind, largest size of the class) of each of its calls."""
@@ -89,18 +123,38 @@ def scripts():
     for script in OPERATORS:
         for form in (("w", "l", ""), ("a", "a", "array")):
             yield script.format(*form), [("new", 256), ("delete", 256)]
+    for call, _ in UPKEEP:
+        # A new heap is a block in the default one.
+        yield call, [("upkeep", None)] + [("malloc", 4096)] * call.endswith("(n)")
 
 
 SCRIPTS = dict(scripts())
 
 
-@pytest.mark.quick
-def test_the_scripts_cover_every_entry_point():
+def entry_points():
     source = AGENT.parents[1] / "user"
     lists = [source / "agent/entry_points.h", *source.glob("allocators/*.h")]
-    listed = re.findall(r"^\t?(?:HOT_)?(?:ALLOC|STORE|RESIZE|FREE)\((\w+)",
-                        "".join(path.read_text() for path in lists), re.M)
-    assert set(listed) == set(re.findall(r"(\w+)\(", " ".join(SCRIPTS)))
+    return set(re.findall(r"^\t?(?:HOT_)?(?:ALLOC|STORE|RESIZE|FREE|UPKEEP)\((\w+)",
+                          "".join(path.read_text() for path in lists), re.M))
+
+
+@pytest.mark.quick
+def test_the_scripts_cover_every_entry_point():
+    met = [dict(UPKEEP).get(script, script) for script in SCRIPTS]
+    assert entry_points() == set(re.findall(r"(\w+)\(", " ".join(met)))
+
+
+@pytest.mark.quick
+def test_each_function_of_each_allocator_is_followed_or_has_a_reason(allocator):
+    library = succeed("gcc", f"-print-file-name={ALLOCATORS[allocator] or 'libc.so.6'}").strip()
+    names = re.findall(r" [TWi] (\w+)", succeed("nm", "-D", "--defined-only", library))
+    wanted = r"(__libc_)?(mall|\w?alloc$|\w*memalign|aligned_alloc|realloc|c?free$)" \
+        if allocator == "glibc" else r"_Z[nd][wal]|(?!_Z)"
+    names = {name for name in names if re.match(wanted, name)}
+    assert {"malloc", "posix_memalign"} <= names
+    followed = entry_points() | {call.split("(")[0] for call, _ in UPKEEP}
+    reasons = "|".join(UNFOLLOWED.values())
+    assert {name for name in names - followed if not re.fullmatch(reasons, name)} == set()
 
 
 @pytest.mark.quick
@@ -118,7 +172,8 @@ def test_every_entry_point_counts_once(record, program, allocator):
             continue
         rows = run.sql("SELECT kind, size_class, count FROM calls JOIN threads "
                        "ON thread = threads.id WHERE tid = ? AND count", int(tid))
-        counted[script] = sorted((KINDS[kind], LIMITS[size], nr) for kind, size, nr in rows)
+        counted[script] = sorted((KINDS[kind], dict(enumerate(LIMITS)).get(size), nr)
+                                 for kind, size, nr in rows)
         expected[script] = sorted((*each, REPEATS) for each in types)
         assert calls_by_tid[tid] == sum(nr for _, _, nr in rows)
     assert counted == expected

@@ -16,6 +16,29 @@ static bool knows_largest_cause(const struct findings *findings)
 	return findings->causes.rows->lost.mid >= findings->lost.mid / NR_CAUSES;
 }
 
+/* No setting stops what the program asks for, and another allocator would only ignore the call. */
+static bool advise_less_upkeep(const struct findings *findings, struct advice_list *list)
+{
+	const struct cause_finding *cause = findings->causes.rows;
+	double all_ns = 0, upkeep_ns = 0;
+
+	for_each_row(type, &findings->calls) {
+		all_ns += type->net_ns;
+		upkeep_ns += type->kind == CALL_UPKEEP ? type->net_ns : 0;
+	}
+	if (upkeep_ns <= all_ns / 2 || cause_stage(cause->id) == STAGE_USE)
+		return false;
+	for_each_row(caller, &findings->causes) {
+		if (cause_stage(caller->id) != STAGE_CALL || !caller->sites.nr)
+			continue;
+		push_row(list, ADVICE_UPKEEP, cause->id,
+			 scale_range(findings->lost, upkeep_ns / all_ns), NONE,
+			 .code = &caller->sites.rows->code);
+		return true;
+	}
+	return false;
+}
+
 static void advise_allocator(const struct findings *findings, struct advice_list *list)
 {
 	const struct cause_finding *cause = findings->causes.rows;
@@ -71,7 +94,8 @@ struct advice_list find_advice(const struct findings *findings)
 	struct advice settings;
 	bool is_first;
 
-	if (findings->verdict != VERDICT_SLOWED || !findings->causes.nr)
+	if (findings->verdict != VERDICT_SLOWED || !findings->causes.nr ||
+	    advise_less_upkeep(findings, &list))
 		return list;
 	settings = advise_settings(findings);
 	is_first = settings.gain.mid >= MIN_FIRST_SHARE * findings->lost.mid;

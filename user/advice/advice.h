@@ -8,7 +8,8 @@
 enum advice_kind {
 	ADVICE_SETTINGS,
 	ADVICE_ALLOCATOR,
-	ADVICE_CODE
+	ADVICE_CODE,
+	ADVICE_UPKEEP /* make fewer such calls as malloc_trim() */
 };
 
 struct advice {
@@ -20,7 +21,7 @@ struct advice {
 	struct tuned_settings settings;	   /* of ADVICE_SETTINGS; otherwise empty */
 	const struct allocator *allocator; /* of ADVICE_ALLOCATOR; otherwise NULL */
 	const char *reason;		   /* for moving to it */
-	const struct code *code;	   /* of ADVICE_CODE */
+	const struct code *code;	   /* of ADVICE_CODE and ADVICE_UPKEEP */
 };
 
 struct advice_list {

@@ -24,7 +24,7 @@ static struct price price_of(const struct findings *findings, unsigned int size_
 	for_each_row(type, &findings->calls) {
 		if (type->size_class != size_class)
 			continue;
-		allocations += call_frees(type->kind) ? 0 : (double)type->count;
+		allocations += call_allocates(type->kind) ? (double)type->count : 0;
 		net_ns += type->net_ns;
 		baseline_ns += type->baseline_ns;
 	}

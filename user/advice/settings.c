@@ -39,7 +39,7 @@ static struct heap_use heap_use_of(const struct findings *findings)
 		if ((call_frees(type->kind) || type->kind == CALL_REALLOC) && type->count > 1)
 			run.freed_classes |= 1U << type->size_class;
 	for_each_row(calls, &profile->calls)
-		if (calls->size_class == SIZE_CLASS_HUGE && !call_frees(calls->kind) &&
+		if (calls->size_class == SIZE_CLASS_HUGE && call_allocates(calls->kind) &&
 		    !is_main_thread(profile, &profile->threads.rows[calls->thread]))
 			run.threads_take_huge_blocks = true;
 	return run;

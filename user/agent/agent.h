@@ -91,6 +91,7 @@ void contexts_flush(struct thread *thread, unsigned int nr);
 /* image.c */
 extern const struct allocator *known_allocator; /* NULL: the program has another */
 void image_describe(struct image *image, char **argv, char **envp);
+void image_note_mallopt(int parameter, int value);
 
 /* stack.c */
 void stack_sample(struct slot *slot, uint32_t call, bool from_probe);

@@ -131,7 +131,7 @@ static __always_inline uintptr_t pass_on(const struct request *request)
 	WRITE_ONCE(in_untimed_call, true);
 	result = call_next(request);
 	WRITE_ONCE(in_untimed_call, false);
-	if (call_frees(kind))
+	if (!call_allocates(kind))
 		process_count_untimed(call_type(kind, SIZE_CLASS_UNKNOWN), 0);
 	else if (new_block(request, result))
 		process_count_untimed(call_type(kind, size_class_of(request->size)), request->size);
@@ -202,12 +202,24 @@ __calls_allocator uintptr_t follow_alloc(const struct request *request)
 	return thread ? follow(thread, request) : pass_on(request);
 }
 
+/* For a call that leaves no new block. */
+static __always_inline uintptr_t finish_call(const struct request *request, uint32_t call)
+{
+	struct slot *slot = own_slot;
+	uintptr_t result;
+
+	count_call(slot, call);
+	enter_allocator(slot, call);
+	result = call_next(request);
+	set_state(slot, STATE_AGENT);
+	leave_agent(slot, call);
+	return result;
+}
+
 __calls_allocator void follow_free(const struct request *request)
 {
 	struct thread *thread;
 	struct object object;
-	struct slot *slot;
-	uint32_t call;
 
 	if (bootstrap_owns(request->old_block) || !next_resolve())
 		return;
@@ -221,15 +233,18 @@ __calls_allocator void follow_free(const struct request *request)
 		pass_on(request);
 		return;
 	}
-
 	object = forget_block(thread, request->old_block);
-	call = freeing_call(thread, &object, request->kind);
-	slot = own_slot;
-	count_call(slot, call);
-	enter_allocator(slot, call);
-	call_next(request);
-	set_state(slot, STATE_AGENT);
-	leave_agent(slot, call);
+	finish_call(request, freeing_call(thread, &object, request->kind));
+}
+
+__calls_allocator uintptr_t follow_upkeep(const struct request *request)
+{
+	next_resolve();
+	if (request->entry == ENTRY_mallopt)
+		image_note_mallopt((int)request->args[0], (int)request->args[1]);
+	if (!enter_agent(0))
+		return pass_on(request);
+	return finish_call(request, call_type(CALL_UPKEEP, SIZE_CLASS_UNKNOWN) | call_phase);
 }
 
 /* Ends a short cut whose stack is wanted. It passes @result on, so that it can be jumped to. */

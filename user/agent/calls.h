@@ -35,6 +35,7 @@ struct request {
 
 uintptr_t follow_alloc(const struct request *request);
 void follow_free(const struct request *request);
+uintptr_t follow_upkeep(const struct request *request);
 uintptr_t leave_with_stack(uintptr_t result, struct slot *slot, uint32_t call);
 uintptr_t finish_odd_alloc(uintptr_t block, uint32_t call, size_t medium_size);
 

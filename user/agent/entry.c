@@ -46,6 +46,12 @@ static size_t string_size(uintptr_t string, size_t limit)
 		follow_free(REQUEST(name, kind, RETURNS_BLOCK, a, 0)); \
 	}
 
+#define UPKEEP(name)                                                                   \
+	ENTRY_POINT(uintptr_t, name, ANY_ARGS)                                         \
+	{                                                                              \
+		return follow_upkeep(REQUEST(name, CALL_UPKEEP, RETURNS_BLOCK, 0, 0)); \
+	}
+
 #define HOT_ALLOC(name, kind, size)                                         \
 	ENTRY_POINT(uintptr_t, name, uintptr_t a, uintptr_t b)              \
 	{                                                                   \

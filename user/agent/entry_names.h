@@ -7,6 +7,7 @@
 #define RESIZE ALLOC
 #define FREE ALLOC
 #define HOT_FREE ALLOC
+#define UPKEEP ALLOC
 
 #include "agent/entry_points.h"
 
@@ -17,4 +18,5 @@
 #undef RESIZE
 #undef FREE
 #undef HOT_FREE
+#undef UPKEEP
 #undef NAME

@@ -9,6 +9,7 @@
  *   STORE(name, size)		stores one in *a and returns 0
  *   RESIZE(name, block, size, how)
  *   FREE(name, kind)		frees a
+ *   UPKEEP(name)		trims, tunes or measures the heap
  *
  * The HOT_ forms also have an inlined fast path. They take up to two
  * arguments, and HOT_RESIZE has those of realloc().
@@ -29,6 +30,8 @@ STORE(posix_memalign, c)
 FREE(free_sized, CALL_FREE)
 FREE(free_aligned_sized, CALL_FREE)
 FREE(cfree, CALL_FREE)
+UPKEEP(mallopt)
+UPKEEP(mallinfo)
 
 /* C++: new and new[], then delete and delete[]; plain, sized, nothrow and aligned */
 HOT_ALLOC(_Znwm, CALL_NEW, a)

@@ -129,7 +129,7 @@ void image_describe(struct image *image, char **argv, char **envp)
 }
 
 /* The program's own settings. The other allocators accept these and ignore them. */
-__exported int mallopt(int parameter, int value)
+void image_note_mallopt(int parameter, int value)
 {
 	static const char *const names[] = {
 		[-M_TRIM_THRESHOLD] = "M_TRIM_THRESHOLD=",
@@ -143,7 +143,6 @@ __exported int mallopt(int parameter, int value)
 	};
 	size_t index = parameter == M_MXFAST ? 0 : -(size_t)parameter;
 
-	next_resolve();
 	if (parameter && index < ARRAY_SIZE(names) && names[index] && known_allocator &&
 	    known_allocator->obeys_mallopt) {
 		begin_setting(&own_image, names[index]);
@@ -152,5 +151,4 @@ __exported int mallopt(int parameter, int value)
 			memcpy(segment->image.settings, own_image.settings,
 			       sizeof(own_image.settings));
 	}
-	return next_libc.mallopt ? next_libc.mallopt(parameter, value) : 0;
 }

@@ -24,7 +24,7 @@ static enum {
 	RESOLVED
 } progress;
 
-static const char names[NR_ENTRY_POINTS][40] = {
+static const char names[NR_ENTRY_POINTS][64] = {
 #define NAME(name) #name,
 #include "agent/entry_names.h"
 };

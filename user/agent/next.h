@@ -30,7 +30,6 @@ typedef void init_function(void);
 	X(typeof(posix_spawn), posix_spawn)   \
 	X(typeof(posix_spawnp), posix_spawnp) \
 	X(typeof(pthread_join), pthread_join) \
-	X(typeof(mallopt), mallopt)           \
 	X(typeof(mmap), mmap)                 \
 	X(typeof(mmap), mmap64)               \
 	X(typeof(mlockall), mlockall)         \

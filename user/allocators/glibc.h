@@ -24,7 +24,10 @@
 	ALLOC(__libc_memalign, CALL_ALIGNED, b) \
 	ALLOC(__libc_valloc, CALL_ALIGNED, a) \
 	ALLOC(__libc_pvalloc, CALL_ALIGNED, a) \
-	FREE(__libc_free, CALL_FREE)
+	FREE(__libc_free, CALL_FREE) \
+	UPKEEP(malloc_trim) \
+	UPKEEP(mallinfo2) \
+	UPKEEP(__libc_mallinfo)
 /* clang-format on */
 
 static struct version glibc_version(void *symbol)

@@ -22,7 +22,9 @@
 	RESIZE(rallocx, a, b, RESIZE_MOVES) \
 	RESIZE(xallocx, a, b, RESIZE_RETURNS_SIZE) \
 	FREE(dallocx, CALL_FREE) \
-	FREE(sdallocx, CALL_FREE)
+	FREE(sdallocx, CALL_FREE) \
+	UPKEEP(mallctl) \
+	UPKEEP(mallctlbymib)
 /* clang-format on */
 
 /* Finds a string such as "5.3.0-0-g54eaed1d...", whose hash has 40 digits. */

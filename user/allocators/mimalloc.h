@@ -85,7 +85,13 @@
 	RESIZE(mi_heap_rezalloc_aligned_at, b, c, RESIZE_MOVES) \
 	RESIZE(mi_heap_recalloc, b, product(c, d), RESIZE_MOVES) \
 	RESIZE(mi_heap_recalloc_aligned, b, product(c, d), RESIZE_MOVES) \
-	RESIZE(mi_heap_recalloc_aligned_at, b, product(c, d), RESIZE_MOVES)
+	RESIZE(mi_heap_recalloc_aligned_at, b, product(c, d), RESIZE_MOVES) \
+	ALLOC(mi_mbsdup, CALL_MALLOC, string_size(a, PTRDIFF_MAX)) \
+	RESIZE(mi__expand, a, b, RESIZE_MOVES) \
+	UPKEEP(mi_collect) \
+	UPKEEP(mi_heap_collect) \
+	UPKEEP(mi_heap_delete) \
+	UPKEEP(mi_heap_destroy)
 /* clang-format on */
 
 static struct version mimalloc_version(void *symbol)

@@ -43,7 +43,20 @@
 	FREE(tc_deletearray_nothrow, CALL_DELETE) \
 	FREE(tc_deletearray_aligned, CALL_DELETE) \
 	FREE(tc_deletearray_sized_aligned, CALL_DELETE) \
-	FREE(tc_deletearray_aligned_nothrow, CALL_DELETE)
+	FREE(tc_deletearray_aligned_nothrow, CALL_DELETE) \
+	STORE(__posix_memalign, c) \
+	FREE(__libc_cfree, CALL_FREE) \
+	UPKEEP(tc_mallinfo) \
+	UPKEEP(tc_mallopt) \
+	TCMALLOC_METHODS
+
+/* MallocExtension's. Its C functions, such as MallocExtension_ReleaseFreeMemory(), end in these. */
+#define TCMALLOC_METHODS \
+	UPKEEP(_ZN22TCMallocImplementation15ReleaseToSystemEm) \
+	UPKEEP(_ZN22TCMallocImplementation14MarkThreadIdleEv) \
+	UPKEEP(_ZN22TCMallocImplementation25MarkThreadTemporarilyIdleEv) \
+	UPKEEP(_ZN22TCMallocImplementation18GetNumericPropertyEPKcPm) \
+	UPKEEP(_ZN22TCMallocImplementation8GetStatsEPci)
 /* clang-format on */
 
 static struct version tcmalloc_version(void *symbol)

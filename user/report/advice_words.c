@@ -50,7 +50,12 @@ static char *allocator_sentence(const struct findings *findings, const struct ad
 
 static char *code_sentence(const struct advice *advice)
 {
-	const struct cause_words *words = &cause_words[advice->cause];
+	static const struct cause_words upkeep = {
+		.cure = "Drop the call to trim, tune or measure the heap in",
+		.how = "each may go through the whole heap. If it must stay, make it far less often",
+	};
+	const struct cause_words *words =
+		advice->kind == ADVICE_UPKEEP ? &upkeep : &cause_words[advice->cause];
 	char *place = code_place(advice->code), *text;
 
 	if (advice->code->function)

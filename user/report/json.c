@@ -224,8 +224,10 @@ static json_t *calls(const struct findings *findings)
 					  bounded ? (int64_t)size_class_limit(type->size_class) :
 						    NONE),
 				  "parallel", type->parallel, "count", integer_value(type->count),
-				  "reused", integer_value(frees ? NONE : type->reused), "remote",
-				  frees ? json_boolean(type->remote) : json_null(), "ns_per_call",
+				  "reused",
+				  integer_value(call_allocates(type->kind) ? type->reused : NONE),
+				  "remote", frees ? json_boolean(type->remote) : json_null(),
+				  "ns_per_call",
 				  real_if(type->inside_ns > 0,
 					  type->inside_ns / fmax(1, type->nr_timed)),
 				  "baseline_ns_per_call",

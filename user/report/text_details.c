@@ -24,8 +24,10 @@ static void put_call(const struct terminal *terminal, const struct call_finding 
 	put(terminal, PLAIN, "%-9s", type->parallel ? "parallel" : "serial");
 	if (call_frees(type->kind))
 		put(terminal, PLAIN, "%-13s", type->remote ? "other thread" : "own thread");
-	else
+	else if (call_allocates(type->kind))
 		put(terminal, PLAIN, "%4s reused  ", percent((double)type->reused / nr).text);
+	else
+		put(terminal, PLAIN, "%-13s", "");
 	put(terminal, PLAIN, "%7s %9s %9s %9s\n", count(type->count).text,
 	    type->inside_ns > 0 ? duration(type->inside_ns).text : "-",
 	    type->inside_ns > 0 ? duration(type->inside_ns / fmax(1, type->nr_timed)).text : "-",

@@ -71,7 +71,7 @@ const char *const sharing_words[NR_SHARINGS] = {
 const char *const call_words[NR_CALL_KINDS] = {
 	[CALL_MALLOC] = "malloc",   [CALL_CALLOC] = "calloc", [CALL_REALLOC] = "realloc",
 	[CALL_ALIGNED] = "aligned", [CALL_NEW] = "new",	      [CALL_FREE] = "free",
-	[CALL_DELETE] = "delete",
+	[CALL_DELETE] = "delete",   [CALL_UPKEEP] = "upkeep",
 };
 
 const char *gap_words(const struct findings *findings, enum gap_reason reason)

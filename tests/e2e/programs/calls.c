@@ -23,7 +23,8 @@ static struct step {
 	const char *letters;
 } steps[MAX_STEPS];
 static int nr_steps;
-static void *(*default_heap)(void);
+static void *(*default_heap)(void), *(*new_heap)(void);
+static long buffer[SIZE];
 static char text[SIZE];
 
 static uintptr_t argument(char letter, uintptr_t *block)
@@ -45,6 +46,10 @@ static uintptr_t argument(char letter, uintptr_t *block)
 		return (uintptr_t)block;
 	case 't':
 		return (uintptr_t)text;
+	case 'b':
+		return (uintptr_t)buffer;
+	case 'n':
+		return (uintptr_t)new_heap();
 	case 'z':
 		return 0x40; /* MALLOCX_ZERO */
 	case 'm':
@@ -99,6 +104,7 @@ int main(int argc, char **argv)
 {
 	memset(text, 'x', SIZE - 1);
 	default_heap = dlsym(RTLD_DEFAULT, "mi_heap_get_default");
+	new_heap = dlsym(RTLD_DEFAULT, "mi_heap_new");
 	number = strtol(argv[1], NULL, 10);
 	for (int i = 2; i < argc; i++) {
 		pid_t tid;

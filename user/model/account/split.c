@@ -150,7 +150,7 @@ static void count_calls(struct accounts *accounts, const struct call_row *calls)
 	process->zeroed_bytes += (double)calls->zeroed_bytes;
 	if (call_frees(calls->kind))
 		process->frees += count;
-	else
+	if (call_allocates(calls->kind))
 		process->allocations[calls->size_class] += count;
 	if (calls->kind == CALL_ALIGNED)
 		process->aligned_calls[calls->size_class] += count;

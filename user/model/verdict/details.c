@@ -54,7 +54,7 @@ static void count_operations(struct findings *findings)
 {
 	findings->allocations = findings->frees = findings->has_calls ? 0 : NONE;
 	for_each_row(type, &findings->calls) {
-		if (!call_frees(type->kind))
+		if (call_allocates(type->kind))
 			findings->allocations = saturating_add(findings->allocations, type->count);
 		if (call_frees(type->kind) || type->kind == CALL_REALLOC)
 			findings->frees = saturating_add(findings->frees, type->count);

@@ -313,7 +313,7 @@ static void take_sample(struct recording *recording, struct process *process,
 			   (double)stacks_period_ns(recording));
 		recording->nr_call_stacks++;
 	}
-	if (call_frees(call_type_kind(state_type(call))) && !sample->from_probe)
+	if (!call_allocates(call_type_kind(state_type(call))) && !sample->from_probe)
 		return;
 	/* One wrapper may serve many stacks: each gets what is counted while it is the latest. */
 	site = site_of(process, state_context(call));
