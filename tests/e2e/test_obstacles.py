@@ -10,6 +10,8 @@ import pytest
 from harness import ROOT, Recording, execute, succeed
 
 SHELL = ["sh", "-c", '"$@"; exit $?', "sh"]
+# The recorder finds this child while it is still a copy of the shell.
+LATE_EXEC = ["sh", "-c", '(sleep 0.1; exec "$@"); exit $?', "sh"]
 
 
 def assert_reason(run, reason, words):
@@ -89,7 +91,7 @@ def test_a_limit_that_only_the_program_has(unchanged, program):
     assert_reason(run, "memory_limit", "'ulimit -v'")
 
 
-@pytest.mark.parametrize("starter", [[], SHELL], ids=["command", "child"])
+@pytest.mark.parametrize("starter", [[], SHELL, LATE_EXEC], ids=["command", "child", "late_exec"])
 def test_a_set_user_id_program(public_run, ordinary_user, program, starter):
     if os.geteuid():
         pytest.skip("only root can make a program that runs as another user")

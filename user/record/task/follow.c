@@ -27,7 +27,7 @@ static void end_process(struct recording *recording, struct process *process)
 
 	stacks_freeze(process);
 	if (recording->flush_sources)
-		recording->flush_sources(recording);
+		recording->flush_sources(recording, process);
 	if (process->segment) {
 		agent_find_threads(tasks, process);
 		harvest_process(recording, process);
@@ -129,11 +129,20 @@ void follow_threads(struct recording *recording)
 	}
 }
 
+/* A privileged program hides its stack's address, but not that it is a mere fork no more. */
+static bool has_left_image(const struct process *process, uint64_t initial_sp, bool has_executed)
+{
+	if (initial_sp)
+		return initial_sp != process->image.initial_sp;
+	return has_executed && (process->has_stand_in || READ_ONCE(process->segment->is_forked));
+}
+
 static void scan_process(struct recording *recording, struct process *process)
 {
 	struct task_stat stat = { 0 };
 	uint64_t initial_sp = 0;
 	int64_t nr_alive = 0, nr_threads = 0;
+	bool has_executed = false;
 
 	/* A thread's slot must be known before the thread is found gone. */
 	if (process->segment)
@@ -142,11 +151,12 @@ static void scan_process(struct recording *recording, struct process *process)
 		if (task->state != TASK_GONE && procfs_scan_task(&recording->tasks, task, &stat)) {
 			nr_threads = stat.nr_threads;
 			initial_sp = stat.initial_sp ?: initial_sp;
+			has_executed |= !stat.is_forked;
 		}
 		nr_alive += task->state != TASK_GONE;
 	}
 
-	if (process->segment && initial_sp && initial_sp != process->image.initial_sp) {
+	if (process->segment && has_left_image(process, initial_sp, has_executed)) {
 		obstacle_find(recording, replace_image(recording, process, false), initial_sp);
 	} else if (!nr_alive && nr_threads <= 1) {
 		end_process(recording, process);
