@@ -5,7 +5,8 @@ CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 
 BUILD_PACKAGES := gcc libc6-dev libdw-dev libelf-dev libiberty-dev libjansson-dev \
-	libncurses-dev libnl-genl-3-dev libpfm4-dev libsqlite3-dev libzydis-dev pkgconf zlib1g-dev
+	libncurses-dev libnl-genl-3-dev libpfm4-dev libseccomp-dev libsqlite3-dev libunicorn-dev \
+	libzydis-dev pkgconf zlib1g-dev
 DEMO_PACKAGES := imagemagick-6.q16
 DEB_PACKAGES := build-essential debhelper dh-dkms
 TEST_PACKAGES = libcmocka-dev $(DEB_PACKAGES) $(shell cat tests/*/packages)
@@ -26,11 +27,12 @@ AGENT_FLAGS := -O2 -DMEMPERF_AGENT -fPIC -fvisibility=hidden -fno-plt -fno-reord
 AGENT_LDFLAGS := -shared -Wl,-z,initfirst,-z,now,-z,defs,--as-needed,--hash-style=both,-Bsymbolic-functions
 
 USER_SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
-LIBRARY_SOURCES := $(filter-out user/agent/% user/cli/% user/socket/%,$(USER_SOURCES))
+LIBRARY_SOURCES := $(filter-out user/agent/% user/cli/% user/emulator/% user/socket/%,$(USER_SOURCES))
 AGENT_SOURCES := $(wildcard user/agent/*.c) user/allocators/known.c
 COMMAND_SOURCES := $(filter-out user/cli/run.c,$(wildcard user/cli/*.c))
 PROGRAMS := build/memperf-run build/memperf build/memperf-socket
 AGENT := build/libmemperf-agent.so
+EMULATOR := build/memperf-emulator
 
 ROOT = $(DESTDIR)$(PREFIX)
 MAN_PAGES := $(wildcard Documentation/man/*.1)
@@ -49,7 +51,7 @@ include kmod/module.mk tests/tests.mk tests/fuzz/fuzz.mk tests/vm/vm.mk tests/wo
 
 all: programs $(if $(wildcard $(KDIR)/Makefile),kmod)
 
-programs: $(PROGRAMS) $(AGENT)
+programs: $(PROGRAMS) $(AGENT) $(EMULATOR)
 
 build/agent/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -72,6 +74,9 @@ build/memperf: $(call objects,plain,$(COMMAND_SOURCES)) build/plain/libmemperf.a
 build/memperf-run build/memperf:
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(LIBS)
 
+$(EMULATOR): $(call objects,plain,$(wildcard user/emulator/*.c)) build/plain/libmemperf.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lunicorn -lseccomp -lZydis
+
 $(AGENT): $(call objects,agent,$(AGENT_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) $(AGENT_LDFLAGS) -o $@ $^
 
@@ -89,6 +94,7 @@ demo:
 install: programs
 	install -D -t "$(ROOT)/bin" $(PROGRAMS)
 	install -D -m 644 -t "$(ROOT)/lib/memperf" $(AGENT)
+	install -t "$(ROOT)/lib/memperf" $(EMULATOR)
 	install -D -m 644 -t "$(ROOT)/share/man/man1" $(MAN_PAGES)
 	install -D -m 644 user/cli/completion.bash "$(ROOT)/$(COMPLETIONS)/memperf"
 	ln -sf memperf "$(ROOT)/$(COMPLETIONS)/memperf-run"

@@ -14,6 +14,7 @@ BELOW = {
     "allocators": ["base"],
     "agent": ["allocators", "x86"],
     "socket": [],
+    "emulator": ["x86"],
     "profile": ["base"],
     "kernel": ["profile", "x86"],
     "calibrate": ["kernel"],
@@ -32,7 +33,7 @@ BELOW = {
 # The headers in include/ are the agent's and the module's ABI, but for this one, whose numbers
 # profiles store.
 PUBLIC_HEADER = "memperf/calls.h"
-KNOW_THE_ABI = {"agent", "socket", "x86", "kernel", "record", "doctor"}
+KNOW_THE_ABI = {"agent", "socket", "emulator", "x86", "kernel", "record", "doctor"}
 INCLUDE = re.compile(r'^#\s*include\s*(["<])(.*?)[">]', re.M)
 
 

@@ -38,10 +38,6 @@
 /* Most freed blocks say more: that several threads have had them, or which one did. */
 #define MEMPERF_ENTRY_PASSED_ON 2
 #define MEMPERF_FIRST_THREAD_MARK 3
-/* A small object's second entry, if it has one, says when its thread allocated it. */
-#define MEMPERF_FIRST_STAMP 128
-#define MEMPERF_NR_STAMPS 128
-#define MEMPERF_BIRTHS_PER_STAMP 32
 #define MEMPERF_FIRST_CONTEXT 256
 #define MEMPERF_NR_CONTEXTS 65536
 /* Contexts come in pairs. The odd one is for memory that another thread had allocated before. */
@@ -81,11 +77,6 @@ struct memperf_map_root {
 	__u64 directory; /* __u64[MEMPERF_NR_LEAVES]: a leaf's address, or 0 */
 	__u64 contexts;	 /* struct memperf_context[MEMPERF_NR_CONTEXTS] */
 };
-
-static inline int memperf_is_stamp(__u16 entry)
-{
-	return entry >= MEMPERF_FIRST_STAMP && entry < MEMPERF_FIRST_CONTEXT;
-}
 
 static inline unsigned long memperf_leaf_index(__u64 addr)
 {

@@ -13,7 +13,9 @@
 #include <stdint.h>
 #include <sys/resource.h>
 
+#include "memperf/call_log.h"
 #include "memperf/calls.h"
+#include "memperf/emulated_functions.h"
 #include "memperf/object_map.h"
 #include "memperf/session.h"
 
@@ -62,10 +64,11 @@ struct bulk_bytes {
 
 /* What probes of sampled allocations found, scaled up to all allocations. */
 struct probe_totals {
-	double inside_faults; /* taken during calls */
-	double touched_pages; /* absent when a call returned, then touched */
-	double pending_pages; /* absent when a call returned, in blocks not yet freed */
-	double variance;      /* of the first two together */
+	double inside_faults;  /* taken during calls */
+	double touched_pages;  /* absent when a call returned, then touched */
+	double pending_pages;  /* absent when a call returned, in blocks not yet freed */
+	double variance;       /* of the first two together */
+	double nr_paces, pace; /* a sum of measure_pace(), which is not scaled up */
 };
 
 /* A thread's own getrusage(), for those that end between two reads of procfs. */
@@ -85,17 +88,12 @@ struct slot {
 	uint32_t wants_probe_stack; /* recorder: take a stack when a probe next finds a fault */
 	uint32_t tid;
 	uint32_t joined; /* a thread was waiting in pthread_join() when this one exited */
+	uint64_t thread_pointer;
 	uint64_t counts[NR_CALL_TYPES];
-	uint64_t general[NR_CALL_KINDS][NR_SIZE_CLASSES]; /* of those, with no short cut */
 	struct bulk_bytes bulk[NR_SIZE_CLASSES][2]; /* serial, parallel */
 	struct probe_totals probes;
 	struct thread_usage usage;
 };
-
-static inline uint64_t *general_calls(struct slot *slot, unsigned int type)
-{
-	return &slot->general[call_type_kind(type)][call_type_size_class(type)];
-}
 
 /* Free -> claimed -> full by the agent; back to free by the recorder. */
 enum sample_use {
@@ -112,6 +110,7 @@ struct stack_sample {
 	uint32_t from_probe;
 	uint32_t size; /* bytes of @stack */
 	uint64_t ip, sp, bp;
+	uint64_t bx, r12_to_r15[4]; /* with which the emulator can go on from there */
 	uint8_t stack[SAMPLE_STACK_BYTES];
 };
 
@@ -131,23 +130,13 @@ struct image {
 	char settings[1024]; /* separated by spaces */
 	uint32_t own_malloc; /* the executable defines malloc(), ahead of the agent's */
 	uint32_t can_probe;
-	uint64_t unstamped_bytes; /* blocks up to this size have no room for a stamp */
+	uint64_t has_odd_blocks; /* which start at an odd multiple of 8 */
 	uint64_t map_directory;
 	uint64_t initial_sp; /* differs from procfs's once the process runs another program */
 	uint64_t code_start, code_end;	 /* all of the agent's code */
 	uint64_t calls_start, calls_end; /* the part that calls the allocator */
+	uint64_t emulated_functions[NR_EMULATED_FUNCTIONS];
 };
-
-/*
- * The agent's own work on a call, in calls of the calibration's allocator. How
- * much longer it takes in a run tells how cold that program keeps the caches.
- * The two are as the instructions of the paths for small and medium blocks.
- * Large blocks take more, which reads as cold and so errs towards innocence.
- */
-#define AGENT_FAST_PATH_CALLS 2.2
-#define AGENT_SLOW_PATH_CALLS 5.8
-/* Added if a call takes no short cut: a small block's then has 246 instructions in place of 73. */
-#define AGENT_GENERAL_PATH_CALLS 5.3
 
 /* Contexts from the first of these on have no caller, and from the second no thread. */
 #define CONTEXTS_WITH_CALLERS (MEMPERF_NR_CONTEXTS * 3 / 4)
@@ -167,19 +156,23 @@ struct segment {
 	uint32_t nr_contexts;
 	uint32_t nr_unseen_threads; /* found no free slot */
 	uint32_t nr_forks;
-	uint32_t nr_leaves;	      /* may be more than are listed */
-	uint32_t is_forked;	      /* it has not called exec() since */
-	uint32_t map_is_partial;      /* blocks are missing from it, for want of room */
-	uint64_t cookie;	      /* with the pid, names this image to the module */
+	uint32_t nr_leaves;	  /* may be more than are listed */
+	uint32_t is_forked;	  /* it has not called exec() since */
+	uint32_t map_is_partial;  /* blocks are missing from it, for want of room */
+	uint32_t aligned_classes; /* a bit for each size class in which it asked for alignment */
+	uint32_t trace_wanted_of; /* recorder: the tid that is to fill in @trace_start */
+	uint64_t cookie;	  /* with the pid, names this image to the module */
 	uint64_t peak_resident_bytes; /* 0: not known */
 	struct image image;
 	uint32_t leaves[NR_LISTED_LEAVES]; /* indexes into the map's directory */
-	uint8_t sample_use[NR_SAMPLES];
+	uint8_t sample_use[NR_SAMPLES], trace_start_use;
 	uint8_t slot_use[NR_SLOTS];
 	struct memperf_context contexts[MEMPERF_NR_CONTEXTS]; /* a copy of the agent's own */
 	struct context_totals totals[MEMPERF_NR_CONTEXTS / 2];
-	struct stack_sample samples[NR_SAMPLES];
-	struct slot slots[NR_SLOTS]; /* last: short of room, the agent maps only some */
+	struct stack_sample samples[NR_SAMPLES], trace_start;
+	/* Last: short of room, the agent maps only some slots, and no log. */
+	struct slot slots[NR_SLOTS];
+	struct call_log log;
 };
 
 static inline struct context_totals *totals_of(struct segment *segment, unsigned int context)

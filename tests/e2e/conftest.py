@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -23,6 +24,9 @@ SHARED = "MEMPERF_TEST_DIRECTORY"
 
 
 def pytest_configure(config):
+    # A shell starts a background job with these ignored, and the programs would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     if not hasattr(config, "workerinput"):
         directory = tempfile.TemporaryDirectory(prefix="memperf-test-")
         config.add_cleanup(directory.cleanup)
@@ -235,6 +239,7 @@ def unchanged(record):
 def public_run(public_directory):
     """A copy of memperf-run that any user can run."""
     shutil.copy(harness.AGENT, public_directory)
+    shutil.copy(harness.EMULATOR, public_directory)
     return Path(shutil.copy(harness.MEMPERF_RUN, public_directory))
 
 

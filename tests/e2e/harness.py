@@ -18,6 +18,7 @@ BUILD = ROOT / "build"
 MEMPERF = BUILD / "memperf"
 MEMPERF_RUN = BUILD / "memperf-run"
 AGENT = BUILD / "libmemperf-agent.so"
+EMULATOR = BUILD / "memperf-emulator"
 WORKLOADS = BUILD / "workloads"
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 

@@ -45,12 +45,21 @@ def test_an_allocator_that_is_linked_in_is_named(record, program):
     assert (report["verdict"], report["allocator"]["name"]) == ("slowed", "jemalloc")
 
 
-def test_one_under_another_name_is_never_fine(record, program):
+@pytest.mark.parametrize("symbols", ["-g", "-s"])
+def test_one_under_another_name_is_never_fine(record, program, symbols):
     """As in a Rust program: glibc keeps malloc(), and the program calls jemalloc's by a prefix."""
     prefixed = program(SOURCES + "small_churn.c", *KEEP_CALLS, "-Dmalloc=_rjem_malloc",
-                       "-Dfree=_rjem_free", prefixed_jemalloc(), "-lm")
+                       "-Dfree=_rjem_free", symbols, prefixed_jemalloc(), "-lm")
     report = record(prefixed).report
     assert (report["verdict"], report["allocator"]["name"]) == ("unknown", "jemalloc")
+
+
+@pytest.mark.parametrize("source", ["auto", "none"])
+def test_without_the_agent_no_range_rules_out_the_time_in_faults(record, program, source):
+    dynamic = program(SOURCES + "big_buffers.c", *KEEP_CALLS, compiler="musl-gcc")
+    report = record(dynamic, options=("-q", "--source", source)).report
+    assert report["verdict"] != "fine"
+    assert report["lost_high"] is None or report["lost_high"] > 0.4
 
 
 def test_a_slow_loader_does_not_hide_the_agent(watched_throughout, program):

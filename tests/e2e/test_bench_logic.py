@@ -157,16 +157,26 @@ def test_a_run_needs_its_status_and_its_output(entry, script, error):
 
 
 def test_a_round_whose_controls_differ_is_stored_but_dropped(entry, monkeypatch):
-    seconds = iter([1, 1, 1, 1, 1.04] + [1, 1, 1, 1, 1.06] + [1.06, 1, 1, 1, 1])
-    monkeypatch.setattr(truth, "measure_run", lambda *_: runner.Usage(next(seconds), 2, 3))
+    seconds = iter([1, 1, 1, 1, 1.04] + [1, 1, 1, 1, 1.12] + [1.12, 1, 1, 1, 1])
+    monkeypatch.setattr(truth, "measure_run", lambda *_: runner.Usage(next(seconds), 2, 3, 1))
     for _ in range(3):
         truth.add_round(entry)
     first = truth.stored(entry)[0]
     control = first[0]["allocator"]
     assert first[-1] == {"allocator": control, "wall_seconds": 1.04, "cpu_seconds": 2,
-                         "peak_resident_bytes": 3}
+                         "peak_resident_bytes": 3, "pace": 1}
     assert len(truth.stored(entry)) == 3
     assert truth.quiet_rounds(entry) == [pytest.approx(EQUALS | {control: math.sqrt(1.04)})]
+
+
+def test_a_change_of_pace_is_taken_out_and_a_true_loss_is_not():
+    rng = random.Random(3)
+    true = EQUALS | {"glibc": 1.25}
+    rounds = [[{"allocator": name, "pace": (pace := rng.uniform(0.5, 1)),
+                "wall_seconds": seconds / pace**0.8} for name, seconds in true.items()]
+              for _ in range(30)]
+    for runs in truth.at_one_pace(rounds):
+        assert runs[0]["wall_seconds"] / runs[1]["wall_seconds"] == pytest.approx(1.25, rel=0.02)
 
 
 def test_a_profile_is_recorded_once_for_each_build_and_never_from_a_failed_run(entry, monkeypatch):
@@ -196,7 +206,7 @@ def test_a_profile_is_recorded_once_for_each_build_and_never_from_a_failed_run(e
 def test_a_split_gives_the_share_lost_in_the_program(entry, program, share):
     assert splits.lost_in_program(entry, "glibc") is None
     storage.save_json(splits.split_file(entry, "glibc"),
-                    {"split": {"program": program, "cpu": {"seconds_before": 2}}})
+                      {"split": {"program": program, "cpu": {"seconds_before": 2}}})
     assert splits.lost_in_program(entry, "glibc") == share
 
 
@@ -311,7 +321,7 @@ class Bench:
         self.profiled = set()
         self.split = set()
         monkeypatch.setattr(accuracy, "SUITE", [suite.Entry("seen", ("true",)),
-                                                suite.Entry("unseen", ("true",), held_out=True)])
+                                                suite.Entry("unseen", ("true",))])
         monkeypatch.setattr(accuracy, "CORPUS", [
             suite.Entry(name, ("true",), package=package) for name, package in
             [("slowed", OPEN), ("steady", OPEN), ("secret", SEALED)]])
@@ -335,8 +345,8 @@ class Bench:
         self.now += 1
         seconds = 2 if allocator == "glibc" and entry.name != "steady" else 1
         if entry.name == "noisy":
-            seconds = 1.1 ** (len(self.runs) % 5)
-        return runner.Usage(seconds, seconds, 1 << 20)
+            seconds = 1.2 ** (len(self.runs) % 5)
+        return runner.Usage(seconds, seconds, 1 << 20, 1)
 
     def record(self, entry, allocator, source, number):
         self.profiled.add((entry.name, allocator, source))
@@ -357,12 +367,12 @@ def bench(entry, monkeypatch, capsys):
     return Bench(monkeypatch, capsys)
 
 
-def test_held_out_entries_are_scored_apart(bench):
-    status, output = bench()
-    tuning, _, held_out = output.partition("HELD-OUT")
+def test_the_sets_are_scored_apart(bench):
+    status, output = bench("--set", "suite", "--set", "corpus")
+    of_suite, _, of_corpus = output.partition("CORPUS")
     assert status == 1
-    assert "MISSED" not in tuning and "MISSED" in held_out
-    status, output = bench("--set", "tuning")
+    assert "MISSED" in of_suite and "MISSED" not in of_corpus
+    status, output = bench("seen")
     assert status == 0 and "seen" in output and "unseen" not in output
 
 
@@ -446,12 +456,6 @@ def test_a_report_without_figures_is_read_and_a_broken_one_refused():
     assert (finding.lost, finding.top_cause) == (None, None)
     with pytest.raises(runner.RunFailed, match="malformed"):
         profiles.parse_report(b"{}")
-
-
-@pytest.mark.parametrize("group", [suite.GUILTY_WORKLOADS, suite.INNOCENT_WORKLOADS,
-                                   suite.REAL_PROGRAMS])
-def test_a_third_of_each_group_is_held_out(group):
-    assert sum(each.held_out for each in group) == pytest.approx(len(group) / 3, abs=1)
 
 
 def test_every_workload_is_in_the_suite():

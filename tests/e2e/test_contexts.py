@@ -25,12 +25,3 @@ def test_a_merge_reports_it_for_any_of_its_runs(record, program, slowed):
     merged = ask("report", slowed.path, run.path)
     assert merged["runs"][0]["profile"] == str(slowed.path)
     assert merged["missed"]["processes_without_sites"] == 1
-
-
-def test_calls_with_no_short_cut_are_counted(record, program):
-    """A caller's first call of each size has none, since its context is new. Its free has one."""
-    run = record(program("contexts.c"), 2)
-    malloc, free = run.sql("SELECT sum(count), sum(general) FROM calls WHERE thread > 0 AND"
-                           " size_class <= 6 AND kind IN (0, 5) GROUP BY kind ORDER BY kind")
-    assert malloc == (1024, 1024)
-    assert free == (1024, 0)

@@ -46,20 +46,23 @@ def test_lines_that_moved_are_the_same_site(slowed):
     moved = slowed.edited("""UPDATE symbols SET line = line + 7;
                              UPDATE locations SET address = address + 64""")
     result = ask("diff", slowed.path, moved.path)
-    assert result["sites"] and {site["change"] for site in result["sites"]} == {0}
+    # Code with no name is known by its address alone.
+    assert {site["change"] for site in result["sites"] if site["site"]["function"]} == {0}
 
 
 def test_a_cause_that_one_run_did_not_measure_has_no_change(slowed):
     blind = slowed.edited("UPDATE run SET timer_mode = 0")
     causes = {cause["id"]: cause for cause in ask("diff", slowed.path, blind.path)["causes"]}
-    assert (causes["tlb"]["lost_after"], causes["tlb"]["change"], causes["tlb"]["outcome"]) == (
+    unmeasured = causes["syscalls"]
+    assert (unmeasured["lost_after"], unmeasured["change"], unmeasured["outcome"]) == (
         None, None, "unknown")
 
 
 @pytest.mark.quick
 def test_a_cause_that_one_run_did_not_measure_fails_no_job(stored):
     recording = stored("hot_and_cold.glibc")
-    blind = recording.edited("UPDATE processes SET heap_hidden = 1; DELETE FROM accesses")
+    blind = recording.edited("UPDATE processes SET heap_hidden = 1; DELETE FROM accesses; "
+                             "DELETE FROM traces; DELETE FROM misses")
     assert ask("diff", "--fail-over=1", blind.path, recording.path)["outcome"] == "same"
 
 

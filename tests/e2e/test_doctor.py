@@ -36,7 +36,7 @@ def test_every_source_is_reported():
     done = doctor()
     found = sources(done)
     assert (done.returncode, done.stderr) == (0, "")
-    assert list(found) == ["agent", "procfs", "timer", "module", "hardware"]
+    assert list(found) == ["agent", "procfs", "traces", "timer", "module", "hardware"]
     assert found["agent"] == ("works", "it followed the calls of a test process to glibc")
     assert found["procfs"][0] != "missing"
 
@@ -86,7 +86,7 @@ def test_it_finds_an_installed_agent(tmp_path):
 def test_an_agent_that_cannot_be_preloaded_is_a_failure(tmp_path, folder, files, advice):
     done = doctor(memperf=install(tmp_path / folder, "memperf", *files))
     found = sources(done)
-    assert (done.returncode, found["agent"][0], len(found)) == (1, "missing", 5)
+    assert (done.returncode, found["agent"][0], len(found)) == (1, "missing", 6)
     assert advice in found["agent"][1]
 
 

@@ -251,7 +251,8 @@ def test_time_stopped_is_no_part_of_the_run(program, whom):
         elapsed = time.monotonic() - began
     (wall, paused), = Recording(PROFILE).sql("SELECT wall_ns / 1e9, paused_ns / 1e9 FROM run")
     assert paused > 0.5 and wall + paused < elapsed + 0.5
-    assert "not counting" in run.stderr and Recording(PROFILE).report["wall_seconds"] < elapsed - 0.4
+    assert "not counting" in run.stderr
+    assert Recording(PROFILE).report["wall_seconds"] < elapsed - 0.4
 
 
 def test_a_stopped_child_is_no_pause_while_another_sleeps(record):

@@ -16,6 +16,7 @@ SLOW_CALLS_AND_FAULTS = [
     ("heap_sawtooth", "refaults", "load_batch"),
     ("worker_polled", "refaults", "render_tile"),
     ("small_churn", "slow_calls", None),
+    ("pinned_frames", "refaults", "decode"),
 ]
 # It loses so little that noise can take the range of a live run down to zero.
 SLIGHT = ("worker_joined", "slow_calls", None)
@@ -78,7 +79,10 @@ class TestStored:
     @with_and_without_the_timer
     @pytest.mark.parametrize("name", OWN_COSTS)
     def test_the_programs_own_costs_are_not_charged(self, stored, source, name):
-        assert stored(stored_name(name, source)).report["verdict"] == "fine"
+        report = stored(stored_name(name, source)).report
+        # Without the timer, a thread that makes no calls cannot be traced.
+        untraced = (name, source) == ("background_compute", "none")
+        assert report["verdict"] == ("unknown" if untraced else "fine") and report["lost"] < 0.02
 
     @with_and_without_the_timer
     def test_a_thread_that_may_not_be_waited_for_only_widens_the_range(self, stored, source):
@@ -121,6 +125,27 @@ class TestStored:
         largest = recording.report["causes"][0]
         assert_slowed_by(recording, name, cause, function)
         assert (largest["id"], largest["stalls"][0]["function"]) == (cause, stalls_in)
+
+    def test_a_profile_with_no_traces_admits_what_it_lacks(self, stored):
+        recording = stored("aged_list.format2")
+        assert recording.report["verdict"] != "fine" and recording.report["lost_high"] > 0.3
+        assert "layout not measured" in recording.text
+
+    def test_unknown_gives_the_command_that_settles_it(self, stored):
+        assert "memperf verify -- ./background_sleep" in stored("background_sleep.glibc").text
+
+    def test_a_call_to_trim_the_heap_is_blamed_and_nothing_else_is_advised(self, stored):
+        recording = stored("trimmed_cache.glibc")
+        assert_slowed_by(recording, "trimmed_cache", "syscalls", "tidy_up")
+        advice, = recording.report["advice"]
+        assert "tidy_up" in advice["text"] and not advice["env"]
+
+    def test_a_heap_that_only_grew_is_not_told_to_keep_its_memory(self, stored):
+        recording = stored("pinned_frames.glibc")
+        assert recording.report["advice"] and "trim_threshold" not in recording.text
+
+    def test_growing_a_block_by_one_is_blamed_where_it_is_slow(self, stored):
+        assert_slowed_by(stored("append_by_one.jemalloc"), "append_by_one", "slow_calls", "append")
 
     @pytest.mark.parametrize("name, allocator", [*GOOD_LAYOUTS, ("fresh_counters", "glibc")])
     def test_a_good_layout_is_fine(self, stored, name, allocator):
@@ -183,6 +208,11 @@ class TestLive:
                                                  ("sparse_blocks", "tcmalloc")])
     def test_system_calls_that_it_did_not_make_are_not(self, record, name, allocator):
         assert record(WORKLOADS / name, allocator=allocator).cause("syscalls")["lost"] < 0.03
+
+    def test_time_in_a_call_to_trim_the_heap_is_found(self, record):
+        report = record(WORKLOADS / "trimmed_cache", 0.4).report
+        assert report["verdict"] == "slowed"
+        assert report["causes"][0]["sites"][0]["function"] == "tidy_up"
 
     @pytest.mark.alone
     def test_waits_for_the_allocators_lock_are_found(self, side_by_side):

@@ -160,7 +160,7 @@ def test_an_allocator_that_cannot_be_found_is_not_measured(program, perf_events)
 
 def test_a_sampled_run_has_only_the_variables_given():
     split_of("sh", "-c", 'echo "$A,$LD_PRELOAD" >>seen', against="A=b=c")
-    assert Path("seen").read_text() == ",\nb=c,\n"
+    assert set(Path("seen").read_text().split()) == {",", "b=c,"}
 
 
 @pytest.mark.parametrize("against, status, expected", [

@@ -18,16 +18,18 @@ static int64_t agent_bytes(uint32_t nr_leaves)
 
 	assert_true(leaf != MAP_FAILED);
 	*leaf = 1;
-	process->segment = xcalloc(1, sizeof(*process->segment));
+	process->segment = mmap(NULL, sizeof(*process->segment), PROT_READ | PROT_WRITE,
+				MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	process->segment->nr_leaves = nr_leaves;
 	/* Every entry of the list is 0, so a directory of one is enough. */
-	process->image.map_directory = process->image.code_start = (uintptr_t)&leaf;
+	process->image.code_start = (uintptr_t)&leaf;
+	process->heap = (struct remote_heap){ getpid(), process->segment, (uintptr_t)&leaf, { 0 } };
 	process->resident_bytes = 1;
 	census_update(&tasks);
 	bytes = process_row(&tasks, process)->census[CENSUS_AGENT];
 
 	munmap(leaf, size);
-	free(process->segment);
+	munmap(process->segment, sizeof(*process->segment));
 	task_remove(process->tasks);
 	process_remove(&tasks, process);
 	free(tasks.rows.rows);

@@ -52,9 +52,8 @@ static int start_afresh(void **state)
 	nr_leaves = 0;
 	has_stopped_growing = false;
 	memset(blocks, 0, sizeof(blocks));
-	/* As for any allocator but glibc: blocks may be as little as 8 bytes apart. */
-	stamped_calls = call_type(CALL_MALLOC, NR_SIZE_CLASSES - 1);
 	thread.owner = 1000;
+	thread.mark = mark_take();
 	contexts_start_thread(&thread);
 	return !(map_init() && contexts_init());
 }
@@ -129,12 +128,12 @@ static struct block random_block(int size_bits)
 
 static void remove_and_check(struct block *block)
 {
-	struct object removed = map_remove(block->start);
+	struct object removed = map_remove(&thread, block->start);
 	struct block was = *block;
 
 	assert_int_equal(removed.size, block->size);
 	assert_int_equal(segment->contexts[removed.context].caller, block->caller);
-	assert_int_equal(map_remove(block->start).context, 0);
+	assert_int_equal(map_remove(&thread, block->start).context, 0);
 	block->size = 0;
 	check_around(&was);
 }
@@ -186,12 +185,31 @@ static void an_address_remembers_who_had_it(void **state)
 
 	(void)state;
 	assert_int_equal(insert(&block), 0);
-	map_remove(block.start);
+	map_remove(&thread, block.start);
 	assert_int_equal(insert(&block), CALL_REUSED);
-	map_remove(block.start);
-	thread.owner++;
+	map_remove(&thread, block.start);
+	/* Ids that are alike in any way make no difference. */
+	thread.owner += 125 * 253;
+	thread.mark = mark_take();
 	contexts_start_thread(&thread);
 	assert_int_equal(insert(&block), CALL_REUSED | STATE_INHERITED);
+}
+
+static void live_threads_never_share_a_mark(void **state)
+{
+	bool is_taken[MEMPERF_FIRST_CONTEXT] = { 0 };
+	uint8_t marks[100] = { 0 };
+
+	(void)state;
+	for (int step = 0; step < NR_STEPS; step++) {
+		uint8_t *mark = &marks[random_below(ARRAY_SIZE(marks))], old = *mark;
+
+		mark_release(old);
+		is_taken[old] = false;
+		*mark = mark_take();
+		assert_true(*mark >= MEMPERF_FIRST_THREAD_MARK && !is_taken[*mark]);
+		is_taken[*mark] = true;
+	}
 }
 
 static void add_leaves(size_t nr)
@@ -213,7 +231,7 @@ static void strays_add_no_leaves_until_there_are_too_many(void **state)
 	}
 	assert_int_equal(segment->nr_leaves, STRAYS_FROM_LEAVES + 1);
 	map_note(blocks[3].start)->weight = 2;
-	assert_true(map_remove(blocks[3].start).note.weight == 2);
+	assert_true(map_remove(&thread, blocks[3].start).note.weight == 2);
 	insert(&blocks[3]);
 	for (size_t i = 0; i <= ARRAY_SIZE(strays); i++)
 		remove_and_check(&blocks[i]);
@@ -254,7 +272,7 @@ static void a_map_that_was_given_back_knows_no_block(void **state)
 	assert_true(segment->map_is_partial);
 	for (size_t i = 0; i < ARRAY_SIZE(two); i++) {
 		assert_false(is_mapped(had[i]));
-		assert_int_equal(map_remove(two[i].start).context, 0);
+		assert_int_equal(map_remove(&thread, two[i].start).context, 0);
 		assert_int_equal(insert(&two[i]), 0);
 		assert_null(leaf_of(two[i].start));
 	}
@@ -267,6 +285,7 @@ int main(void)
 		cmocka_unit_test_setup(medium_blocks_match_the_reference, start_afresh),
 		cmocka_unit_test_setup(huge_blocks_match_the_reference, start_afresh),
 		cmocka_unit_test_setup(an_address_remembers_who_had_it, start_afresh),
+		cmocka_unit_test(live_threads_never_share_a_mark),
 		cmocka_unit_test_setup(strays_add_no_leaves_until_there_are_too_many, start_afresh),
 		cmocka_unit_test_setup(a_map_that_was_given_back_knows_no_block, start_afresh),
 		cmocka_unit_test_setup(a_child_lists_as_many_leaves_as_fit, start_afresh),

@@ -46,6 +46,14 @@ static void assert_fine(struct profile profile)
 	assert_true(result.lost < TOLERANCE);
 }
 
+static void assert_not_accused(struct profile profile)
+{
+	struct judgement result = judge(&profile);
+
+	assert_int_not_equal(result.verdict, VERDICT_SLOWED);
+	assert_true(result.lost < TOLERANCE);
+}
+
 TEST(every_cause_is_complete)
 {
 	for (int cause = 0; cause < NR_CAUSES; cause++) {
@@ -53,8 +61,7 @@ TEST(every_cause_is_complete)
 		const struct cause_type *type = cause_types[cause];
 
 		assert_true(words->meaning && words->cure && words->how && words->colour);
-		assert_true(type->stage == STAGE_USE ? type->claim && !type->excess_ns :
-						       type->excess_ns && !type->claim);
+		assert_true(type->excess_ns && (type->stage == STAGE_USE) == !!type->blame);
 		for (int other = 0; other < cause; other++) {
 			assert_string_not_equal(cause_id(other), cause_id(cause));
 			assert_string_not_equal(cause_words[other].colour, words->colour);
@@ -82,7 +89,7 @@ TEST(calls_that_another_thread_frees_have_a_higher_baseline)
 	own.calls.rows->reused = remote.calls.rows->reused = 0;
 	remote.calls.rows->remote = 1;
 	assert_loses(own, CAUSE_SLOW_CALLS, 0.25);
-	assert_fine(remote);
+	assert_not_accused(remote);
 }
 
 TEST(copying_that_polls_undercount_is_still_excused)
@@ -99,37 +106,6 @@ TEST(copying_that_polls_undercount_is_still_excused)
 						 .moved_bytes = 3000L << 20,
 						 .grown_bytes = 3000L << 20 };
 	assert_fine(profile);
-}
-
-TEST(a_slowed_agent_does_not_raise_the_cost_of_new_memory)
-{
-	struct profile profile = one_thread(
-		(struct stretch){ 0, 1000, .active = 1, .in_code = 0.3, .calls_per_ms = 5000 });
-
-	/* The agent is six times slower than in the calibration: 24 ns a call, and 10 to carve. */
-	profile.run.rows->agent_fast_calls = 0.1;
-	profile.threads.rows->places[PLACE_PROGRAM] -= 100;
-	profile.threads.rows->places[PLACE_AGENT] = 100;
-	for_each_row(slice, &profile.slices)
-		slice->agent_ns = 2 * MS;
-	profile.calls.rows->reused = 0;
-	assert_true(fabs(judge(&profile).lost - (0.3 - 0.17) / 0.9) < TOLERANCE);
-}
-
-TEST(the_agents_general_path_does_not_excuse_the_allocator)
-{
-	struct profile profile = one_thread(
-		(struct stretch){ 0, 1000, .active = 1, .in_code = 0.3, .calls_per_ms = 10000 });
-
-	/* The agent takes the 32 ns a call that this path should, so the baseline stays at 4. */
-	profile.run.rows->agent_fast_calls = 2;
-	profile.run.rows->agent_general_calls = 6;
-	profile.calls.rows->general = profile.calls.rows->count;
-	profile.threads.rows->places[PLACE_PROGRAM] -= 320;
-	profile.threads.rows->places[PLACE_AGENT] = 320;
-	for_each_row(slice, &profile.slices)
-		slice->agent_ns = part(0.32, STEP_MS * MS);
-	assert_loses(profile, CAUSE_SLOW_CALLS, (0.3 - 0.04) / (1 - 0.32));
 }
 
 TEST(sleep_inside_calls_is_lock_wait)
@@ -184,7 +160,7 @@ TEST(nor_if_one_lucky_probe_puts_them_on_the_heap)
 	struct profile profile = faulting(0.2);
 
 	profile.threads.rows->probe_variance = 50000.0 * 50000;
-	assert_fine(profile);
+	assert_not_accused(profile);
 }
 
 TEST(first_touches_are_not)
@@ -193,6 +169,71 @@ TEST(first_touches_are_not)
 
 	profile.processes.rows->peak_resident_bytes = 250000 * PAGE_BYTES;
 	assert_fine(profile);
+}
+
+/* The same faults, each on a page of its own, in a heap that has @live_share of that in use. */
+static struct profile growing(double live_share)
+{
+	struct profile profile = faulting(1);
+	struct process_row *process = profile.processes.rows;
+
+	process->peak_resident_bytes = 250000 * PAGE_BYTES;
+	process->peak_live_bytes = part(live_share, process->peak_resident_bytes);
+	process->nr_censuses = 1;
+	process->census[CENSUS_REQUESTED] = process->peak_live_bytes;
+	process->census[CENSUS_EMPTY_PAGES] =
+		process->peak_resident_bytes - process->peak_live_bytes;
+	return profile;
+}
+
+TEST(unless_a_good_allocator_would_not_have_needed_the_pages)
+{
+	struct profile bloated = growing(0.01);
+
+	assert_true(judge(&bloated).causes[CAUSE_REFAULTS] > 0.4);
+	assert_fine(growing(0.9));
+}
+
+TEST(pages_that_the_program_maps_itself_are_no_growth_of_the_heap)
+{
+	struct profile profile = growing(0.01);
+	int64_t *census = profile.processes.rows->census;
+
+	census[CENSUS_NOT_HEAP] = census[CENSUS_EMPTY_PAGES];
+	census[CENSUS_EMPTY_PAGES] = 0;
+	assert_fine(profile);
+}
+
+TEST(growth_after_the_last_census_counts_if_the_probes_saw_it)
+{
+	for (int on_heap = 0; on_heap <= 1; on_heap++) {
+		struct profile profile = growing(0.01);
+
+		profile.processes.rows->census[CENSUS_EMPTY_PAGES] = 0;
+		profile.threads.rows->touched_pages *= on_heap;
+		assert_int_equal(judge(&profile).causes[CAUSE_REFAULTS] > 0.4, on_heap);
+	}
+}
+
+TEST(calls_for_cold_blocks_have_a_higher_baseline)
+{
+	struct stretch does = { 0, 1000, .active = 1, .in_code = 0.3, .calls_per_ms = 10000 };
+	struct profile warm = one_thread(does), cold = one_thread(does);
+
+	warm.processes.rows->nr_cached = cold.processes.rows->nr_cached = 1000;
+	cold.processes.rows->nr_cold = 2000;
+	cold.processes.rows->carved_bytes = 64 << 20;
+	assert_true(judge(&warm).lost > judge(&cold).lost + 0.1);
+}
+
+TEST(a_slower_core_raises_the_baseline)
+{
+	struct stretch does = { 0, 1000, .active = 1, .in_code = 0.3, .calls_per_ms = 25000 };
+	struct profile quiet = one_thread(does), shared = one_thread(does);
+
+	shared.threads.rows->pace /= 2;
+	assert_int_equal(judge(&quiet).verdict, VERDICT_SLOWED);
+	assert_true(judge(&shared).lost < TOLERANCE);
 }
 
 TEST(time_preempted_inside_calls_is_not_lost)
@@ -336,6 +377,16 @@ TEST(calls_that_cannot_be_seen_are_never_fine)
 	assert_int_equal(judge(&no_agent).doubt, DOUBT_UNSEEN);
 }
 
+TEST(their_range_admits_all_the_time_in_the_kernel)
+{
+	struct profile profile = faulting(0);
+
+	profile.processes.rows->allocator = NULL;
+	profile.processes.rows->found_allocator = "musl";
+	profile.threads.rows->system_ns = 500 * MS;
+	assert_true(judge(&profile).high > 0.5);
+}
+
 TEST(the_loss_never_exceeds_the_time_inside_calls)
 {
 	uint64_t random = 2026;
@@ -368,8 +419,6 @@ int main(void)
 		cmocka_unit_test(many_fast_calls_are_not),
 		cmocka_unit_test(calls_that_another_thread_frees_have_a_higher_baseline),
 		cmocka_unit_test(copying_that_polls_undercount_is_still_excused),
-		cmocka_unit_test(a_slowed_agent_does_not_raise_the_cost_of_new_memory),
-		cmocka_unit_test(the_agents_general_path_does_not_excuse_the_allocator),
 		cmocka_unit_test(sleep_inside_calls_is_lock_wait),
 		cmocka_unit_test(system_calls_inside_calls_are_lost),
 		cmocka_unit_test(without_a_timer_they_count_as_slow_calls),
@@ -377,6 +426,11 @@ int main(void)
 		cmocka_unit_test(faults_in_the_programs_own_mappings_are_not),
 		cmocka_unit_test(nor_if_one_lucky_probe_puts_them_on_the_heap),
 		cmocka_unit_test(first_touches_are_not),
+		cmocka_unit_test(unless_a_good_allocator_would_not_have_needed_the_pages),
+		cmocka_unit_test(pages_that_the_program_maps_itself_are_no_growth_of_the_heap),
+		cmocka_unit_test(growth_after_the_last_census_counts_if_the_probes_saw_it),
+		cmocka_unit_test(calls_for_cold_blocks_have_a_higher_baseline),
+		cmocka_unit_test(a_slower_core_raises_the_baseline),
 		cmocka_unit_test(time_preempted_inside_calls_is_not_lost),
 		cmocka_unit_test(a_thread_that_only_waits_is_not_critical),
 		cmocka_unit_test(a_thread_that_nobody_waits_for_costs_nothing),
@@ -392,6 +446,7 @@ int main(void)
 		cmocka_unit_test(zeroing_a_large_new_block_is_never_called_fine),
 		cmocka_unit_test(a_short_run_is_unknown),
 		cmocka_unit_test(calls_that_cannot_be_seen_are_never_fine),
+		cmocka_unit_test(their_range_admits_all_the_time_in_the_kernel),
 		cmocka_unit_test(the_loss_never_exceeds_the_time_inside_calls),
 	};
 

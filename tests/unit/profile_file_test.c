@@ -170,12 +170,11 @@ static void each_save_reads_back_as_it_was(void **state)
 	}
 }
 
-static void a_save_that_a_reader_blocks_is_made_up_for(void **state)
+static void a_reader_holds_up_no_save(void **state)
 {
 	struct profile_writer *writer;
 	struct profile profile = { 0 };
 	sqlite3 *reader;
-	char *error;
 
 	(void)state;
 	shuffle(&profile);
@@ -184,12 +183,12 @@ static void a_save_that_a_reader_blocks_is_made_up_for(void **state)
 	assert_false(sqlite3_open(path, &reader));
 	assert_false(sqlite3_exec(reader, "BEGIN; SELECT * FROM run", NULL, NULL, NULL));
 	shuffle(&profile);
-	error = profile_writer_save(writer, &profile);
-	assert_non_null(error);
-	sqlite3_close(reader);
 	assert_null(profile_writer_save(writer, &profile));
 	assert_file_holds(&profile);
-	free(error);
+	sqlite3_close(reader);
+	shuffle(&profile);
+	assert_null(profile_writer_save(writer, &profile));
+	assert_file_holds(&profile);
 	profile_writer_close(writer);
 	profile_free(&profile);
 }
@@ -418,7 +417,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_schema_leaves_no_field_out),
 		cmocka_unit_test(each_save_reads_back_as_it_was),
-		cmocka_unit_test(a_save_that_a_reader_blocks_is_made_up_for),
+		cmocka_unit_test(a_reader_holds_up_no_save),
 		cmocka_unit_test(any_profile_that_can_be_read_can_be_reported),
 		cmocka_unit_test(a_damaged_file_is_refused_or_reported),
 		cmocka_unit_test(every_truncation_is_called_one),

@@ -36,7 +36,8 @@ static inline struct profile new_scene(int wall_ms)
 		 .zero_ns_per_byte = 0.05, .copy_ns_per_byte = 0.1,
 		 .dense_ns = { 1.5, 4, 4, 6, 60, 100, 130 },
 		 .sparse_ns = { 1.5, 1.5, 1.5, 3, 6, 20, 45 }, .stream_ns = 8,
-		 .alone_ns = { 2, 1.5, 6 }, .shared_ns = { 2, 3, 30 }, .l1_sets = 64, .l1_ways = 8);
+		 .alone_ns = { 2, 1.5, 6 }, .shared_ns = { 2, 3, 30 }, .l1_sets = 64, .l1_ways = 8,
+		 .tick_ns = 4);
 	push_row(&profile.processes, .pid = PID, .parent = NONE, .name = "app",
 		 .allocator = "glibc", .probed = 1, .peak_resident_bytes = 64 << 20,
 		 .peak_live_bytes = 16 << 20);
@@ -49,7 +50,7 @@ static inline struct profile new_scene(int wall_ms)
 static inline int64_t add_thread(struct profile *profile, int end_ms, enum thread_ending ending)
 {
 	return push_row(&profile->threads, .tid = PID + (int64_t)profile->threads.nr,
-			.end_ns = end_ms * MS, .ending = ending);
+			.end_ns = end_ms * MS, .ending = ending, .nr_paces = 1, .pace = 1);
 }
 
 static inline int64_t part(double share, int64_t whole)
@@ -106,7 +107,7 @@ static inline void share_time(struct profile *profile)
 struct judgement {
 	enum verdict verdict;
 	enum doubt doubt;
-	double lost;
+	double lost, high;
 	double causes[NR_CAUSES]; /* -1: not measured */
 	double misses[NR_CAUSES]; /* shares of the hardware's */
 	size_t nr_lines[NR_SHARINGS];
@@ -123,7 +124,8 @@ static inline struct judgement judge(struct profile *profile)
 	analyse(profile, &findings);
 	result = (struct judgement){ .verdict = findings.verdict,
 				     .doubt = findings.doubt,
-				     .lost = findings.lost.mid };
+				     .lost = findings.lost.mid,
+				     .high = findings.lost.high };
 	for_each_row(gap, &findings.not_measured)
 		result.causes[gap->id] = -1;
 	for_each_row(cause, &findings.causes) {

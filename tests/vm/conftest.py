@@ -15,7 +15,8 @@ from script import STATS, USER, parse_stats
 KERNELS = os.environ.get("MEMPERF_KERNELS", "6.1 6.12").split()
 
 # Copied to the guest's /run/bin, where users other than root can reach them.
-PROGRAMS = ["vm/puppet", "memperf", "memperf-run", "memperf-socket", "libmemperf-agent.so"]
+PROGRAMS = ["vm/puppet", "memperf", "memperf-run", "memperf-socket", "libmemperf-agent.so",
+            "memperf-emulator"]
 
 # Out-of-tree and unsigned modules, and KUnit.
 HARMLESS_TAINT = 1 << 12 | 1 << 13 | 1 << 18

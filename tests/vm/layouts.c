@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * layouts LAYOUT: has glibc lay objects out that way, takes the stand-in's misses on
- * them, and waits for its input to end.
+ * them, and reads them in turn until its input ends.
  */
+#include <poll.h>
+
 #include "../workloads/nodes.h"
 #include "sampling.h"
 
 #define NR_MISSES 400
 #define NR_BUFFERS 64
 #define NR_SESSIONS 4096
+#define READS_PER_POLL 1000000
 /* With glibc's header, a page; and a page and a line. */
 #define ALIGNED_BYTES 4088
 #define STAGGERED_BYTES 4152
@@ -18,11 +21,13 @@
 #define TLB_MISS (LOAD_FROM(L1) | PERF_MEM_S(TLB, MISS) | PERF_MEM_S(TLB, L2))
 
 static void *objects[NODES];
+static size_t nr_in_use;
 
 static void miss(size_t nr_objects, __u64 config, __u64 source)
 {
 	uint64_t seed = 1;
 
+	nr_in_use = nr_objects;
 	for (int i = 0; i < NR_MISSES; i++)
 		sample(objects[next_random(&seed) % nr_objects], 1, config, source);
 }
@@ -64,5 +69,9 @@ int main(int argc, char **argv)
 		aged_list(!strcmp(layout, "shuffled"));
 	else
 		sessions(!strcmp(layout, "diluted"));
-	return getchar() != EOF;
+	while (!poll(&(struct pollfd){ .events = POLLIN }, 1, 0))
+		for (size_t round = 0; round < READS_PER_POLL / nr_in_use; round++)
+			for (size_t i = 0; i < nr_in_use; i++)
+				(void)*(volatile long *)objects[i];
+	return 0;
 }

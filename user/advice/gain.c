@@ -58,7 +58,9 @@ static bool zeroes_untouched_memory(const struct findings *findings)
 
 static struct remedy_gain keeping_memory(const struct findings *findings)
 {
-	struct range refaults = loss_to(findings, CAUSE_REFAULTS);
+	/* A heap that grew for nothing has kept its memory already. */
+	struct range refaults =
+		scale_range(loss_to(findings, CAUSE_REFAULTS), 1 - findings->growth_share);
 	struct range syscalls = loss_to(findings, CAUSE_SYSCALLS);
 
 	if (zeroes_untouched_memory(findings))

@@ -31,10 +31,12 @@
 
 /* A thread's private state. It reads as zero in a forked child. */
 struct thread {
-	struct slot *slot;     /* NULL: calls take the slow path, which finds out why */
-	uint32_t owner;	       /* the tid in its contexts; the same across fork() */
-	uint16_t birth_clock;  /* its high byte is the stamp for small blocks */
-	uint16_t next_flushed; /* in @cache */
+	struct slot *slot;	     /* NULL: calls take the slow path, which finds out why */
+	uint32_t owner;		     /* the tid in its contexts; the same across fork() */
+	uint8_t mark;		     /* that its blocks leave in the map when they are freed */
+	uint16_t next_flushed;	     /* in @cache */
+	uint32_t log_next, log_last; /* indexes of entries: a call may start up to the second */
+	uint32_t log_step;	     /* 0 while entries are discarded */
 	uint64_t random;
 	/* By the entry that a new block replaces: CALL_REUSED, and STATE_INHERITED. */
 	uint32_t history[MEMPERF_FIRST_CONTEXT];
@@ -84,6 +86,8 @@ void thread_publish(struct thread *thread);
 extern struct memperf_context *contexts;
 bool contexts_init(void);
 void contexts_publish(void);
+uint8_t mark_take(void);
+void mark_release(uint8_t mark);
 void contexts_start_thread(struct thread *thread);
 struct cached_context *context_for(struct thread *thread, uintptr_t caller, size_t size);
 void contexts_flush(struct thread *thread, unsigned int nr);
@@ -95,6 +99,7 @@ void image_note_mallopt(int parameter, int value);
 
 /* stack.c */
 void stack_sample(struct slot *slot, uint32_t call, bool from_probe);
+void stack_start_trace(void);
 
 /* exec.c */
 const char *env_value(char *const envp[], const char *name);

@@ -3,6 +3,7 @@
 #include <unwind.h>
 
 #include "agent/calls.h"
+#include "agent/log.h"
 #include "agent/new_code.h"
 #include "agent/probe.h"
 
@@ -37,12 +38,13 @@ static struct thread *enter_agent(size_t size)
 	if (!thread || own_slot->state != STATE_PROGRAM)
 		return NULL;
 	set_state(own_slot, STATE_AGENT);
+	log_renew(thread, load_acquire(&directory_mask));
 	return thread;
 }
 
 static struct object forget_block(struct thread *thread, uintptr_t block)
 {
-	struct object object = map_remove(block);
+	struct object object = map_remove(thread, block);
 
 	own_slot->live_bytes -= (int64_t)object.size;
 	if (unlikely(object.note.weight))
@@ -76,10 +78,8 @@ static uintptr_t new_block(const struct request *request, uintptr_t result)
 	}
 }
 
-/* The model must know how many came this way, to tell a slow agent from a busy one. */
 static void count_call(struct slot *slot, uint32_t call)
 {
-	++*general_calls(slot, state_type(call));
 	slot->counts[state_type(call)]++;
 }
 
@@ -96,6 +96,14 @@ static void count_bulk(struct slot *slot, uint32_t call, const struct object *ol
 		bulk->moved += old->size < new->size ? old->size : new->size;
 	if (new->size > old->size)
 		bulk->grown += new->size - old->size;
+}
+
+static void note_alignment(size_t size)
+{
+	uint32_t bit = 1U << size_class_of(size);
+
+	if (!(READ_ONCE(segment->aligned_classes) & bit))
+		__atomic_or_fetch(&segment->aligned_classes, bit, __ATOMIC_RELAXED);
 }
 
 /* Probes go by the byte, so a larger block stands for fewer. */
@@ -151,7 +159,9 @@ static __calls_allocator __attribute__((noinline)) uintptr_t follow(struct threa
 	size_t size = request->size ?: 1;
 	struct cached_context *cached = context_for(thread, request->caller, size);
 	uint32_t call = cached->call | call_type(kind, 0) | call_phase;
-	struct object new = { .size = counted_size(size), .context = state_context(call) };
+	struct object new = { .size = counted_size(size),
+			      .context = state_context(call),
+			      .is_aligned = request->is_aligned };
 	struct slot *slot = own_slot;
 	struct object old = { 0 };
 	struct probe probe;
@@ -159,6 +169,8 @@ static __calls_allocator __attribute__((noinline)) uintptr_t follow(struct threa
 
 	if (unlikely(size >= ROOM_CHECK_BYTES))
 		make_room(size);
+	if (request->is_aligned)
+		note_alignment(size);
 	if (request->old_block)
 		old = forget_block(thread, request->old_block);
 	probe = probe_before_call(thread, new.size);

@@ -29,6 +29,7 @@ struct request {
 	uintptr_t caller;
 	uintptr_t old_block;
 	size_t size;
+	bool is_aligned; /* at the program's request */
 };
 
 #pragma GCC visibility push(hidden)
@@ -62,6 +63,8 @@ static inline void leave_agent(struct slot *slot, uint32_t call)
 {
 	if (unlikely(READ_ONCE(slot->wanted) == call))
 		stack_sample(slot, call, false);
+	if (unlikely(READ_ONCE(segment->trace_wanted_of) == slot->tid))
+		stack_start_trace();
 	set_state(slot, STATE_PROGRAM);
 }
 

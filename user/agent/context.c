@@ -9,11 +9,13 @@
 #include "agent/memory.h"
 
 #define INDEX_BITS 16 /* never more than half full */
+#define NR_MARKS (MEMPERF_FIRST_CONTEXT - MEMPERF_FIRST_THREAD_MARK)
 
 /* Private, so that a forked child inherits them with the blocks that name them. */
 struct memperf_context *contexts;
 static uint32_t nr_contexts = MEMPERF_FIRST_CONTEXT;
 static uint16_t *buckets;
+static bool is_mark_taken[NR_MARKS];
 
 bool contexts_init(void)
 {
@@ -42,10 +44,24 @@ void contexts_publish(void)
 	publish(MEMPERF_FIRST_CONTEXT, nr_contexts);
 }
 
-/* Two threads in 125 share a mark, and each then takes the other's blocks for its own. */
-static uint8_t mark_of(uint32_t tid)
+/* No two live threads have the same, and the one that has been free for longest comes next. */
+uint8_t mark_take(void)
 {
-	return MEMPERF_FIRST_THREAD_MARK + tid % (MEMPERF_FIRST_STAMP - MEMPERF_FIRST_THREAD_MARK);
+	static unsigned int nr_tries;
+
+	for (int i = 0; i < NR_MARKS; i++) {
+		unsigned int next = __atomic_fetch_add(&nr_tries, 1, __ATOMIC_RELAXED) % NR_MARKS;
+
+		if (try_cmpxchg(&is_mark_taken[next], false, true))
+			return MEMPERF_FIRST_THREAD_MARK + next;
+	}
+	return MEMPERF_ENTRY_FREED;
+}
+
+void mark_release(uint8_t mark)
+{
+	if (mark >= MEMPERF_FIRST_THREAD_MARK)
+		store_release(&is_mark_taken[mark - MEMPERF_FIRST_THREAD_MARK], false);
 }
 
 /* A new mapping is empty already, and its cache is left untouched. */
@@ -53,17 +69,15 @@ void contexts_start_thread(struct thread *thread)
 {
 	if (thread->history[MEMPERF_ENTRY_FREED])
 		memset(thread->cache, 0, sizeof(thread->cache));
-	for (unsigned int entry = MEMPERF_ENTRY_FREED; entry < MEMPERF_FIRST_CONTEXT; entry++)
-		thread->history[entry] = CALL_REUSED;
-	for (unsigned int entry = MEMPERF_ENTRY_PASSED_ON; entry < MEMPERF_FIRST_STAMP; entry++)
-		thread->history[entry] |= STATE_INHERITED;
-	thread->history[mark_of(thread->owner)] = CALL_REUSED;
+	for (unsigned int entry = MEMPERF_ENTRY_PASSED_ON; entry < MEMPERF_FIRST_CONTEXT; entry++)
+		thread->history[entry] = CALL_REUSED | STATE_INHERITED;
+	thread->history[MEMPERF_ENTRY_FREED] = thread->history[thread->mark] = CALL_REUSED;
 }
 
 static bool same_context(const struct memperf_context *a, const struct memperf_context *b)
 {
 	return a->caller == b->caller && a->tid == b->tid && a->size == b->size &&
-	       a->size_class == b->size_class;
+	       a->size_class == b->size_class && a->freed_entry == b->freed_entry;
 }
 
 /* Returns the context's number, or 0 if it is new and would not be below @limit. */
@@ -85,7 +99,6 @@ static unsigned int find_or_add(const struct memperf_context *context, unsigned 
 	} while (!try_cmpxchg(&nr_contexts, id, id + 2));
 
 	contexts[id] = contexts[id + MEMPERF_CONTEXT_INHERITED] = *context;
-	contexts[id].freed_entry = context->tid ? mark_of(context->tid) : MEMPERF_ENTRY_FREED;
 	contexts[id + MEMPERF_CONTEXT_INHERITED].freed_entry = MEMPERF_ENTRY_PASSED_ON;
 	publish(id, id + 2);
 	while (!try_cmpxchg(&buckets[bucket], 0, id))
@@ -104,6 +117,7 @@ static unsigned int context_id(struct memperf_context context)
 	if (id)
 		return id;
 	context.tid = 0;
+	context.freed_entry = MEMPERF_ENTRY_FREED;
 	return find_or_add(&context, MEMPERF_NR_CONTEXTS);
 }
 
@@ -138,6 +152,7 @@ struct cached_context *context_for(struct thread *thread, uintptr_t caller, size
 		.tid = thread->owner,
 		.size = size <= MEMPERF_SMALL_MAX ? small_size(size) : 0,
 		.size_class = size_class_of(size),
+		.freed_entry = thread->mark,
 	});
 	cached->call = id << 16 | call_type(CALL_MALLOC, size_class_of(size));
 	cached->key = key;

@@ -27,8 +27,14 @@ static size_t string_size(uintptr_t string, size_t limit)
 #define ANY_ARGS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
 
 #define REQUEST(name, kind, outcome, block, size) \
-	(&(struct request){                       \
-		{ a, b, c, d, e, f }, ENTRY_##name, kind, outcome, CALLER, block, size })
+	(&(struct request){ { a, b, c, d, e, f }, \
+			    ENTRY_##name,         \
+			    kind,                 \
+			    outcome,              \
+			    CALLER,               \
+			    block,                \
+			    size,                 \
+			    (kind) == CALL_ALIGNED || __builtin_strstr(#name, "align") })
 
 #define ALLOCATES(name, kind, outcome, block, size)                             \
 	ENTRY_POINT(uintptr_t, name, ANY_ARGS)                                  \

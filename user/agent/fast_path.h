@@ -8,6 +8,7 @@
 #define AGENT_FAST_PATH_H
 
 #include "agent/calls.h"
+#include "agent/log.h"
 
 /* Medium blocks are those past MEMPERF_SMALL_MAX whose spans are of the lowest level. */
 #define MEDIUM_MAX (1UL << MEMPERF_CELL_SHIFT(1))
@@ -23,7 +24,8 @@ static __attribute__((noinline)) uintptr_t slow_alloc(uintptr_t a, uintptr_t b, 
 					       kind == CALL_REALLOC ? RESIZE_MOVES : RETURNS_BLOCK,
 					       caller,
 					       kind == CALL_REALLOC ? a : 0,
-					       size });
+					       size,
+					       false });
 }
 
 static __attribute__((noinline)) void slow_free(uintptr_t block, uintptr_t b,
@@ -42,13 +44,13 @@ static __always_inline void next_free(enum entry_point entry, uintptr_t block, u
 	((void (*)(uintptr_t, uintptr_t))next[entry])(block, b);
 }
 
-/* Counts an allocation of @bytes, unless its context is new or a probe is due. */
+/* Counts an allocation of @bytes, unless its context is new, the log full or a probe due. */
 static __always_inline bool begin_alloc(struct thread *thread, struct slot *slot, uint64_t key,
 					size_t bytes, uint32_t *call)
 {
 	struct cached_context *cached = cached_context(thread, key);
 
-	if (unlikely(cached->key != key))
+	if (unlikely(cached->key != key || log_is_full(thread)))
 		return false;
 	slot->probe_countdown -= (int64_t)bytes;
 	if (unlikely(slot->probe_countdown < 0)) {
@@ -88,13 +90,12 @@ static __always_inline uintptr_t finish_small_alloc(struct thread *thread, struc
 	struct leaf *leaf = leaf_of(block);
 	uint16_t *entry, context;
 
-	/* One test finds NULL, and a leaf's last entry, which has no room for a stamp. */
-	if (unlikely(!leaf || !((block + 16) & (MEMPERF_LEAF_BYTES - 32))))
+	if (unlikely(!leaf || !block))
 		return finish_odd_alloc(block, call, 0);
 	entry = leaf_entry(leaf, block);
 	context = count_block(thread, slot, entry, call);
-	map_stamp(thread, entry, call);
 	WRITE_ONCE(*entry, context);
+	log_add(thread, block, context);
 	if (unlikely(slot->wanted == call))
 		return leave_with_stack(block, slot, call);
 	set_state(slot, STATE_PROGRAM);
@@ -191,12 +192,15 @@ static __always_inline uintptr_t small_realloc(uintptr_t old, size_t size, enum 
 		return slow_alloc(old, size, size, entry, CALL_REALLOC, caller);
 	}
 	WRITE_ONCE(*leaf_entry(leaf, old), contexts[id].freed_entry);
+	log_add(thread, old, free_event(thread, id));
 	block = call_alloc(slot, call, entry, old, size);
 	if (unlikely(!block)) {
 		/* The map may have been given back during the call. */
 		leaf = leaf_of(old);
-		if (leaf)
+		if (leaf) {
 			WRITE_ONCE(*leaf_entry(leaf, old), id);
+			log_add(thread, old, id);
+		}
 		return finish_odd_alloc(block, call, 0);
 	}
 	slot->live_bytes -= (int64_t)old_size;
@@ -274,8 +278,9 @@ static __always_inline void small_free(uintptr_t block, uintptr_t b, enum entry_
 	map = leaf_entry(leaf, block);
 	/* Entries that name no block have empty contexts. */
 	size = contexts[*map].size;
-	if (unlikely(!size))
+	if (unlikely(!size || log_is_full(thread)))
 		return medium_free(block, b, entry, kind);
+	log_add(thread, block, free_event(thread, *map));
 	finish_free(thread, slot, map, size, block, b, entry, kind);
 }
 

@@ -21,7 +21,7 @@ static unsigned int nr_instructions;
 static uint16_t starts[64];
 static unsigned int nr_filters;
 
-bool sandboxed;
+bool sandboxed, may_lack_ticks;
 static bool has_unknown;
 static uint64_t fatal_calls;
 
@@ -35,6 +35,7 @@ void filters_inherit(uint64_t fatal)
 void filters_add_unknown(void)
 {
 	WRITE_ONCE(sandboxed, true);
+	WRITE_ONCE(may_lack_ticks, true);
 	WRITE_ONCE(has_unknown, true);
 }
 

@@ -19,6 +19,8 @@ struct sock_fprog;
 
 /* There is a filter, or may be one at any moment: checked_syscall() may refuse. */
 extern bool sandboxed;
+/* Reading the time stamp counter may raise a signal, as after PR_SET_TSC. */
+extern bool may_lack_ticks;
 
 void filters_inherit(uint64_t fatal);
 void filters_add(const struct sock_fprog *filter);

@@ -117,6 +117,22 @@ static bool describe_allocator(const struct module *module, void *data)
 	return true;
 }
 
+static bool find_emulated_functions(const struct module *libc, void *data)
+{
+#define AS_NAME(name) #name,
+	static const char names[NR_EMULATED_FUNCTIONS][24] = { FOR_EACH_STRING_FUNCTION(
+		AS_NAME) FOR_EACH_HEAP_FUNCTION(AS_NAME) };
+	uint64_t *functions = ((struct image *)data)->emulated_functions;
+
+	if (!header_holding(libc->info, libc_code))
+		return false;
+	for (int i = 0; i < NR_EMULATED_FUNCTIONS; i++)
+		functions[i] =
+			(uintptr_t)(i < FIRST_HEAP_FUNCTION ? module_address(libc, names[i]) :
+							      global_symbol(names[i]));
+	return true;
+}
+
 void image_describe(struct image *image, char **argv, char **envp)
 {
 	append(image->name, argv[0] ? base_name(argv[0]) : "");
@@ -125,6 +141,7 @@ void image_describe(struct image *image, char **argv, char **envp)
 	image->code_end = (uintptr_t)__etext;
 	image->calls_start = (uintptr_t)__start_allocator_calls;
 	image->calls_end = (uintptr_t)__stop_allocator_calls;
+	for_each_module(find_emulated_functions, image);
 	for_each_module(describe_allocator, &(struct description){ image, argv, envp, false });
 }
 

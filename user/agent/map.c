@@ -3,6 +3,7 @@
  * The writing side of the object map. An entry or span belongs to whoever
  * holds the block, so only new leaves need an atomic operation.
  */
+#include "agent/log.h"
 #include "agent/map.h"
 #include "agent/memory.h"
 
@@ -10,7 +11,6 @@
 
 struct leaf **directory;
 unsigned long directory_mask;
-uint32_t stamped_calls = ~0U;
 
 /*
  * An allocator that maps each huge block at a new address would have leaves added
@@ -195,11 +195,9 @@ uint32_t map_insert(struct thread *thread, const struct object *object)
 	entered.context |= state_context(history);
 	if (object->size > MEMPERF_SMALL_MAX)
 		write_spans(&entered, object->start);
-	else if (memperf_entry_index(object->start) < MEMPERF_NR_ENTRIES - 1)
-		map_stamp(thread, entry,
-			  object->context << 16 |
-				  call_type(CALL_MALLOC, size_class_of(object->size)));
 	WRITE_ONCE(*entry, entered.context);
+	if (object->size <= MEMPERF_SMALL_MAX)
+		log_add(thread, object->start, object->is_aligned ? LOG_ALIGNED : object->context);
 	return history;
 }
 
@@ -220,7 +218,7 @@ static size_t span_size(uintptr_t start)
 	return 0;
 }
 
-struct object map_remove(uintptr_t start)
+struct object map_remove(struct thread *thread, uintptr_t start)
 {
 	struct object object = { .start = start };
 	struct leaf *leaf = leaf_of(start);
@@ -233,7 +231,9 @@ struct object map_remove(uintptr_t start)
 	WRITE_ONCE(*entry, contexts[object.context].freed_entry);
 
 	object.size = contexts[object.context].size;
-	if (!object.size) {
+	if (object.size) {
+		log_add(thread, start, free_event(thread, object.context));
+	} else {
 		object.size = span_size(start);
 		write_spans(&object, 0);
 	}

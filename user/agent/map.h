@@ -22,6 +22,7 @@ struct object {
 	uintptr_t start;
 	size_t size;		/* a small_size() up to MEMPERF_SMALL_MAX */
 	unsigned int context;	/* 0: the map has no such block */
+	bool is_aligned;	/* at the program's request; known of a new one only */
 	struct probe_note note; /* of one that has been removed */
 };
 
@@ -29,8 +30,6 @@ struct object {
 
 extern struct leaf **directory;
 extern unsigned long directory_mask; /* 0 once the map is hidden */
-/* A call with any of these bits allocates a block that has room for a stamp. */
-extern uint32_t stamped_calls;
 
 bool map_init(void);
 void map_publish(void);
@@ -40,7 +39,7 @@ void map_stop_growing(void);
 void map_hide(void);
 void map_free(void);
 uint32_t map_insert(struct thread *thread, const struct object *object);
-struct object map_remove(uintptr_t start);
+struct object map_remove(struct thread *thread, uintptr_t start);
 struct probe_note *map_note(uintptr_t start);
 
 #pragma GCC visibility pop
@@ -79,13 +78,6 @@ static inline void leaf_write_spans(struct leaf *leaf, uintptr_t cell, uintptr_t
 			WRITE_ONCE(span->size_context, size_context);
 		WRITE_ONCE(span->start, start);
 	}
-}
-
-/* Comes before the block's own entry is written: with no room, the stamp goes there. */
-static inline void map_stamp(struct thread *thread, uint16_t *entry, uint32_t call)
-{
-	thread->birth_clock += 256 / MEMPERF_BIRTHS_PER_STAMP;
-	entry[!!(call & stamped_calls)] = MEMPERF_FIRST_STAMP | thread->birth_clock >> 8;
 }
 
 #endif

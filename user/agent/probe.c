@@ -11,6 +11,7 @@
 #include <sys/resource.h>
 
 #include "agent/probe.h"
+#include "x86/pace.h"
 
 /* mincore() reads about this many pages in the time of one system call. */
 #define PAGES_PER_PROBE_WORK 128
@@ -18,7 +19,7 @@
 #define FLUSHED_PER_PROBE 16
 /* A thread that does little, and never exits, would not get round its cache. */
 #define FULL_FLUSHES 64
-#define OWNS_FIRST_PAGE_BYTES 65536
+#define OWNS_FIRST_PAGE_BYTES 16384
 /* Nothing larger can be allocated, and the countdown must not wrap. */
 #define MAX_PROBED_SIZE (1L << MEMPERF_ADDRESS_BITS)
 
@@ -63,6 +64,10 @@ struct probe probe_before_call(struct thread *thread, size_t size)
 	contexts_flush(thread, thread->next_flushed < FULL_FLUSHES * CONTEXT_CACHE_SIZE ?
 				       CONTEXT_CACHE_SIZE :
 				       FLUSHED_PER_PROBE);
+	if (!READ_ONCE(may_lack_ticks)) {
+		slot->probes.pace += measure_pace();
+		slot->probes.nr_paces++;
+	}
 	if (!may_probe())
 		return (struct probe){ 0 };
 	slot->probe_work++;

@@ -221,11 +221,8 @@ static void describe_program(char **argv, char **envp)
 	image_describe(&own_image, argv, envp);
 	own_image.can_probe = true;
 	own_image.map_directory = (uintptr_t)directory;
-	/* A stamp needs a block that covers two entries. */
-	if (!known_allocator || known_allocator->smallest_block < 2 << MEMPERF_ENTRY_SHIFT) {
-		stamped_calls = call_type(CALL_MALLOC, NR_SIZE_CLASSES - 1);
-		own_image.unstamped_bytes = size_class_limit(0);
-	}
+	own_image.has_odd_blocks =
+		!known_allocator || known_allocator->smallest_block < 1 << MEMPERF_ENTRY_SHIFT;
 }
 
 /* In this order, the small tables share a page table with the beacon, and the rest are one area. */

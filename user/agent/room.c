@@ -26,12 +26,14 @@ static void give_back(void)
 	if (!try_cmpxchg(&tables, KEPT, GIVING_BACK))
 		return;
 	process_notice_fork();
-	threads_give_back_slots();
 	map_stop_growing();
 	if (threads_wait_outside_agent()) {
 		map_hide();
-		if (threads_wait_outside_agent())
+		if (threads_wait_outside_agent()) {
 			map_free();
+			/* The log lies behind the slots, and goes with them. */
+			threads_give_back_slots();
+		}
 	}
 	store_release(&tables, GIVEN_BACK);
 }

@@ -24,6 +24,12 @@ static __attribute__((noinline)) long install(long nr, long a, long b, long filt
 	return result;
 }
 
+static void watch_ticks(long nr, int operation)
+{
+	if (nr == SYS_prctl && operation == PR_SET_TSC)
+		WRITE_ONCE(may_lack_ticks, true);
+}
+
 static bool installs_filter(long nr, int operation)
 {
 	if (nr == SYS_prctl)
@@ -38,6 +44,7 @@ long wrap_syscall(long nr, long a, long b, long c, long d, long e, long f)
 {
 	if (unlikely(!next_libc.syscall))
 		next_resolve();
+	watch_ticks((int)nr, (int)a);
 	if (unlikely(installs_filter((int)nr, (int)a)))
 		return install((int)nr, a, b, c);
 	return next_libc.syscall(nr, a, b, c, d, e, f);
@@ -47,6 +54,7 @@ __exported int wrap_prctl(int option, long b, long c, long d, long e) __asm__("p
 int wrap_prctl(int option, long b, long c, long d, long e)
 {
 	next_resolve();
+	watch_ticks(SYS_prctl, option);
 	if (installs_filter(SYS_prctl, option))
 		return (int)install(SYS_prctl, option, b, c);
 	return next_libc.prctl(option, b, c, d, e);

@@ -19,6 +19,7 @@ __tls bool in_untimed_call;
 uint32_t call_phase;
 
 static __tls uint32_t owner;
+static __tls uint8_t mark; /* 0: not taken yet */
 static __tls bool attaching;
 static __tls uint32_t refused_generation; /* in which this thread found no slot */
 static uint32_t generation;		  /* a forked child's is higher than its parent's */
@@ -94,8 +95,10 @@ static void thread_exit(void *unused)
 		return;
 	slot->joined = READ_ONCE(nr_joining) > 0;
 	thread_publish(self);
-	if (try_cmpxchg(&segment->slot_use[slot - segment->slots], SLOT_LIVE, SLOT_EXITED))
+	if (try_cmpxchg(&segment->slot_use[slot - segment->slots], SLOT_LIVE, SLOT_EXITED)) {
+		mark_release(mark);
 		count_live(-1);
+	}
 }
 
 void threads_init(struct thread *first)
@@ -223,7 +226,9 @@ static struct thread *start_thread(uint32_t tid)
 	thread = threads[index];
 	slot = &segment->slots[index];
 	slot->tid = tid;
+	slot->thread_pointer = (uintptr_t)__builtin_thread_pointer();
 	thread->owner = owner;
+	thread->mark = mark = mark ?: mark_take();
 	thread->random = slot->tid;
 	contexts_start_thread(thread);
 	own_slot = thread->slot = slot;

@@ -49,6 +49,7 @@ struct allocator {
 	const char *libc_pattern; /* the path of a C library that it is part of */
 	const char *mark_pattern; /* a function of its own, with "malloc" or "memalign" in it */
 	const char *code_pattern; /* its functions, besides the standard entry points */
+	const char *message;	  /* a piece of text that every build has, even a stripped one */
 
 	/* Runs before the program does, and must not start the allocator. */
 	struct version (*ask_version)(void *symbol);

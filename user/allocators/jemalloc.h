@@ -114,6 +114,7 @@ static const struct allocator jemalloc = {
 	.symbol = "mallctl",
 	.file_pattern = "libjemalloc*",
 	.mark_pattern = "?(je_|_rjem_)mallocx",
+	.message = "<jemalloc>: ",
 	.code_pattern = "@(je_*|_rjem_*|*allocx)",
 	/* mallctl() would start it before it can read its settings. */
 	.find_version = outside_agent(jemalloc_find_version),

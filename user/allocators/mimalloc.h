@@ -168,6 +168,7 @@ static const struct allocator mimalloc = {
 	.prefix = "mi_",
 	.file_pattern = "libmimalloc*",
 	.mark_pattern = "mi_malloc?(_aligned)",
+	.message = "mimalloc: error: ",
 	.code_pattern = "?(_)mi_*",
 	.ask_version = mimalloc_version,
 	.variables = { "MIMALLOC_", "mimalloc_" },

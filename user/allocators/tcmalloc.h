@@ -115,6 +115,7 @@ static const struct allocator tcmalloc = {
 	.prefix = "tc_",
 	.file_pattern = "libtcmalloc*",
 	.mark_pattern = "tc_malloc",
+	.message = "Attempt to free invalid pointer",
 	.code_pattern = "@(tc_*|_ZN8tcmalloc*)",
 	.ask_version = tcmalloc_version,
 	.variables = { "TCMALLOC_" },

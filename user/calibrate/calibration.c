@@ -16,7 +16,7 @@
 #include "x86/cpu.h"
 
 /* Raise it when a measurement changes. */
-#define CALIBRATION_VERSION 1
+#define CALIBRATION_VERSION 2
 
 /* A calibration that lost the CPU for this long shared the caches too, and is soon done again. */
 #define DISTURBED_NS (40 * NSEC_PER_MSEC)

@@ -13,6 +13,7 @@
 #include "base/sizes.h"
 #include "calibrate/calibration.h"
 #include "calibrate/measure.h"
+#include "x86/pace.h"
 
 /* A neighbour on the same core slows everything for a while, so each cost is its best pass. */
 #define NR_PASSES 3
@@ -217,6 +218,8 @@ struct calibration_row calibrate(void)
 				 .arena = map_arena(ARENA_BYTES) };
 	char *largest = map_arena(SPAN_BYTES(NR_SPANS - 1));
 	struct calibration_row costs = { 0 };
+	int64_t start_ns = monotonic_ns();
+	uint64_t start_ticks = read_ticks();
 
 	/* First, so that the sketch's lock is taken as in a program with threads. */
 	calibrate_sharing(&costs);
@@ -224,6 +227,7 @@ struct calibration_row calibrate(void)
 		calibrate_calls(&sketch, &costs);
 		calibrate_loads(largest, &costs);
 	}
+	costs.tick_ns = (double)(monotonic_ns() - start_ns) / (double)(read_ticks() - start_ticks);
 	munmap(largest, SPAN_BYTES(NR_SPANS - 1));
 	munmap(sketch.arena, ARENA_BYTES);
 	return costs;

@@ -286,7 +286,7 @@ static void release(struct workload *workload)
 
 char *workload_prepare(struct workload *workload, const struct worksheet *sheet)
 {
-	char *agent = agent_path(), *error;
+	char *agent = helper_path(AGENT_FILE), *error;
 	int err;
 
 	*workload = (struct workload){};

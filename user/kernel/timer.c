@@ -42,7 +42,7 @@ struct timer {
 	bool sees_kernel;
 	bool tells_faults; /* from interrupts */
 	bool at_exec;
-	size_t ring_pages;
+	size_t ring_pages, first_ring;
 	TABLE_OF(int) others;	     /* events of further threads, which write to the same rings */
 	TABLE_OF(struct ring) rings; /* inherited events can be mapped only one CPU at a time */
 };
@@ -212,6 +212,7 @@ static struct timer_sample parse(const struct timer *timer, const struct record 
 		.pid = (pid_t)record->pid,
 		.tid = (pid_t)record->tid,
 		.cpu = cpu,
+		.flags = user->flags,
 		.in_kernel = in_kernel,
 		.in_syscall = in_kernel && entered_by_syscall(user),
 		.stack = { user->ip, user->sp, user->bp, record->stack, record->stack_used },
@@ -240,7 +241,11 @@ uint64_t timer_drain(struct timer *timer,
 	struct record record;
 	uint64_t nr_lost = 0;
 
-	for_each_row(ring, &timer->rings) {
+	/* No CPU comes first every time, since a caller may take only the first sample. */
+	timer->first_ring++;
+	for (size_t i = 0; i < timer->rings.nr; i++) {
+		const struct ring *ring =
+			&timer->rings.rows[(timer->first_ring + i) % timer->rings.nr];
 		uint64_t head = load_acquire(&ring->page->data_head);
 		uint64_t tail = ring->page->data_tail;
 

@@ -19,7 +19,7 @@ struct timer_sample {
 	bool in_syscall;
 	bool in_interrupt;	 /* in the kernel, but for neither a system call nor a fault */
 	struct stack_copy stack; /* in user mode, even if @in_kernel */
-	uint64_t registers[NR_REGISTERS]; /* likewise */
+	uint64_t registers[NR_REGISTERS], flags; /* likewise */
 };
 
 struct timer;

@@ -21,6 +21,14 @@ enum doubt {
 	DOUBT_MISSED /* see struct missed */
 };
 
+/* Time that no cause has explained or cleared. */
+enum unexplained {
+	UNEXPLAINED_CALLS,  /* in programs whose calls were not seen */
+	UNEXPLAINED_FAULTS, /* on pages that were not probed */
+	UNEXPLAINED_LAYOUT, /* in the program's own code, with no trace */
+	NR_UNEXPLAINED
+};
+
 /* Shares of the run's wall time. */
 struct range {
 	double low, mid, high;
@@ -115,6 +123,10 @@ enum gap_reason {
 	GAP_HEAP_HIDDEN,
 	GAP_PARTIAL_MAP,
 	GAP_NO_SHARING_COSTS,
+	GAP_NO_TRACES,
+	GAP_NO_EMULATOR,
+	GAP_NO_ROOM_TO_TRACE,
+	GAP_OLD_PROFILE,
 	GAP_SOME_RUNS_ONLY, /* of those merged */
 	NR_GAP_REASONS
 };
@@ -245,6 +257,8 @@ struct findings {
 	bool has_estimate; /* of the loss and its causes */
 	struct range lost;
 	double overhead; /* the agent's share of the run, which @lost leaves out */
+	double unexplained[NR_UNEXPLAINED]; /* what each adds to the top of @lost */
+	double growth_share; /* of the re-faults, first touches of pages that were not needed */
 
 	TABLE_OF(struct cause_finding) causes; /* largest first, as are the tables below */
 	TABLE_OF(struct gap) not_measured;

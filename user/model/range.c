@@ -1,19 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How far an estimate can be trusted, and the verdict that this allows. */
+#include "model/coefficients.h"
 #include "model/range.h"
 
 /* A range that starts lower is printed as starting at 0%. */
 #define CLEAR_OF_ZERO 0.01
-/* "Fine" would mislead if the loss could be this large. */
-#define MAX_HIGH_WHEN_FINE 0.25
-/* Time in calls overlaps with the program's in a CPU that runs out of order. */
-#define RELATIVE_ERROR 0.15
+/* The interface's: "fine" would mislead if the loss could be this large. */
+#define MAX_HIGH_WHEN_FINE 0.1
 /* On a shared machine, the time of a part of a program moves by this much against the rest. */
 #define RUN_TO_RUN 0.25
-/* Even the fastest of the four can seem to lose this much, and makes up for it elsewhere. */
-#define BEST_ALLOCATORS_EXCESS 0.03
-/* What calls and faults evict from the caches slows the program too, and is not measured. */
-#define INDIRECT_COST 0.4
+/*
+ * How far the range reaches, in standard deviations of the error. It is to hold the truth at least
+ * four times in five, and an accusation rests on its lower end.
+ */
+#define DEVIATIONS_BELOW 1.5
+#define DEVIATIONS_ABOVE 1.3
 
 double samples_within(const struct findings *findings, double ns)
 {
@@ -33,19 +34,26 @@ double noise_of(double share, double nr_samples)
 		     RUN_TO_RUN * share * (1 - share));
 }
 
-struct range widen(struct range readings, double nr_samples)
+struct range widen(struct range readings, double nr_samples, double other_error)
 {
 	double mid = readings.mid;
-	double error = hypot(sampling_noise(fmax(mid, readings.high), 1 - mid, nr_samples),
-			     RELATIVE_ERROR * mid * (1 - mid));
-	double below = fmax(0, mid - readings.low);
-	double above = fmax(0, readings.high - mid) + INDIRECT_COST * mid * (1 - mid);
+	double error = hypot(hypot(sampling_noise(fmax(mid, readings.high), 1 - mid, nr_samples) /
+					   NOISE_DEVIATIONS,
+				   other_error),
+			     hypot(LEAST_ERROR * (1 - mid), RELATIVE_ERROR * mid * (1 - mid)));
 
 	return (struct range){
-		.low = fmax(0, mid - BEST_ALLOCATORS_EXCESS * (1 - mid) - hypot(below, error)),
+		.low = fmax(0, mid - fmax(mid - readings.low, DEVIATIONS_BELOW * error)),
 		.mid = mid,
-		.high = fmin(MAX_LOST, mid + hypot(above, error)),
+		.high = fmin(MAX_LOST, mid + fmax(readings.high - mid, DEVIATIONS_ABOVE * error)),
 	};
+}
+
+double with_unexplained(const struct findings *findings, double high)
+{
+	for (int part = 0; part < NR_UNEXPLAINED; part++)
+		high += findings->unexplained[part];
+	return fmin(MAX_LOST, high);
 }
 
 static bool could_hide_a_loss(const struct missed *missed)

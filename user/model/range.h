@@ -25,8 +25,10 @@ static inline double sample_gap_ns(const struct run_row *run)
 double samples_within(const struct findings *findings, double ns);
 /* By how much a share may differ in another run of the same program. */
 double noise_of(double share, double nr_samples);
-/* @readings are those of the three scenarios. */
-struct range widen(struct range readings, double nr_samples);
+/* @readings are those of the three scenarios, and @other_error is a standard deviation. */
+struct range widen(struct range readings, double nr_samples, double other_error);
+/* The top of a range, raised by what no cause has explained or cleared. */
+double with_unexplained(const struct findings *findings, double high);
 enum doubt doubt_about(const struct findings *findings, const struct range *lost);
 enum verdict verdict_on(const struct findings *findings, const struct range *lost);
 

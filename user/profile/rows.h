@@ -41,10 +41,6 @@ struct run_row {
 	const char *module_backend; /* NULL: the module was not used */
 	int64_t module_samples;
 	int64_t module_dropped;
-	/* The agent's own work on a call, in units of call_ns. */
-	double agent_fast_calls;    /* for a small block */
-	double agent_slow_calls;    /* for any other */
-	double agent_general_calls; /* what a call adds to either if it takes no short cut */
 	/* What was not seen. All are NONE in a profile of format 1 or 2. */
 	int64_t untimed_bytes; /* allocated by threads that the recorder did not follow */
 	int64_t nr_untimed_processes;
@@ -89,6 +85,7 @@ struct calibration_row {
 	 */
 	double alone_ns[NR_INCREMENTS], shared_ns[NR_INCREMENTS];
 	double l1_sets, l1_ways;
+	double tick_ns; /* of the time stamp counter; 0 if not known */
 };
 
 struct argument_row {
@@ -127,6 +124,16 @@ enum obstacle {
 	NR_OBSTACLES
 };
 
+/* Why a process has no address traces. Profiles store these: add new ones at the end. */
+enum trace_obstacle {
+	TRACES_UNHINDERED, /* or it ended too soon */
+	TRACES_FORBIDDEN,  /* its memory may not be read */
+	TRACES_TOO_MANY,   /* other processes were being traced */
+	TRACES_MEMORY_LIMIT,
+	TRACES_EMULATOR_FAILED,
+	NR_TRACE_OBSTACLES
+};
+
 /* One program in one process: exec() starts a new row. */
 struct process_row {
 	int64_t pid; /* NONE: the sum of all that came after the table was full */
@@ -136,6 +143,7 @@ struct process_row {
 	const char *allocator_version;
 	const char *settings;
 	const char *found_allocator; /* by its symbols, where the agent is not in front of it */
+	int64_t found_is_stripped;   /* it was found by a message in it, and its code was not */
 	int64_t obstacle;
 	int64_t own_malloc;
 	int64_t probed;
@@ -150,6 +158,16 @@ struct process_row {
 	int64_t nr_contexts;
 	/* Contexts that were added once their table was nearly full; NONE if not known. */
 	int64_t nr_contexts_without_caller, nr_contexts_without_thread;
+	int64_t is_forked;	/* it began with its parent's heap */
+	int64_t trace_obstacle; /* NONE in a profile of format 1 or 2 */
+	/*
+	 * Its small allocations, as far as they were logged, by where the reference allocator found
+	 * the block: among those just freed, among the other free ones, or in new memory.
+	 */
+	int64_t nr_cached, nr_refilled, nr_carved;
+	int64_t nr_cold; /* its small calls for a block in a page that no recent call was for */
+	int64_t carved_bytes; /* which is the size of its heap of small blocks */
+	int64_t nr_log_gaps;
 	int64_t nr_censuses;
 	int64_t census[NR_CENSUS_PARTS]; /* resident bytes at the last, which was near the peak */
 };
@@ -199,6 +217,7 @@ struct thread_row {
 	double inside_faults;
 	double touched_pages;
 	double probe_variance; /* of those two together, which are scaled up from samples */
+	double nr_paces, pace; /* a sum of samples of a fixed loop's rounds in a tick */
 	int64_t timer_samples; /* those that there was time to place are in @places too */
 	int64_t places[NR_PLACES];
 	double unattributed_ns; /* in samples whose code or data address could not be found */
@@ -212,7 +231,6 @@ struct call_row {
 	int64_t remote;
 	int64_t count;
 	int64_t reused;	   /* of @count */
-	int64_t general;   /* of @count, those with no short cut in the agent; NONE if not known */
 	int64_t untimed;   /* of @count, those that no poll could have found; NONE if not known */
 	int64_t inside_ns; /* wall time */
 	int64_t zeroed_bytes;
@@ -333,10 +351,8 @@ struct region_row {
 	int64_t events[NR_EVENTS]; /* all faults, but samples of the rest */
 };
 
-/* Where its neighbours lie is recorded for an object up to this size. */
+/* Blocks up to this size are in the call log, and have a model placement. */
 #define SMALL_OBJECT_BYTES 1024
-/* The clock that tells which objects were allocated together wraps round after so many ticks. */
-#define NR_ALLOCATION_TICKS 128
 
 /* One timer sample of an access, or the module's sum for one thread, line and object. */
 struct access_row {
@@ -357,29 +373,12 @@ struct access_row {
 	int64_t owner;	   /* the tid that allocated it */
 	int64_t inherited; /* another thread had allocated that memory before; NONE if not known */
 
-	/* Each pass of its loop loads a pointer, and goes as far from it. NONE if not known. */
-	int64_t in_step;
-	int64_t pointer_offset; /* of that pointer, from the object's start */
-
 	int64_t file_address; /* as in the code's file, if it may be a global */
 	const char *global;
-
-	/* For a small object: the live bytes of its page, by how their blocks' sizes differ. */
-	int64_t neighbour_bytes[NR_BINS];
-	/* Adjacent objects in that page, and those of them that were allocated together. */
-	int64_t nr_pairs, nr_ordered_pairs;
-	/* Objects from the same call that are used with it, and the nearest allocated with it. */
-	int64_t nr_companions;
-	int64_t successor_distance;
 
 	int64_t nr_samples; /* hardware ones */
 	int64_t events[NR_EVENTS];
 };
-
-static inline bool has_placement(const struct access_row *row)
-{
-	return *row->neighbour_bytes != NONE;
-}
 
 /* By hardware samples. A PMU may count a deep miss and not the shallow ones before it. */
 static inline int64_t access_misses(const struct access_row *row)
@@ -397,6 +396,56 @@ static inline int64_t line_mask(uint64_t address, unsigned int width)
 	return (int64_t)((width < LINE_BYTES ? (1ULL << width) - 1 : ~0ULL)
 			 << address % LINE_BYTES);
 }
+
+/* How an access in a trace missed. It can miss its line and its page. */
+enum miss {
+	MISS_LINE,	    /* a load, of a line that no recent trace has touched */
+	MISS_STORE,	    /* a store to such a line */
+	MISS_WARM_LINE,	    /* a recent trace has touched it */
+	MISS_PREFETCHED,    /* it goes on from the lines before it */
+	MISS_CONFLICT,	    /* this trace has touched it, but its set has since been filled */
+	MISS_DEEP_CONFLICT, /* so often that the second cache has lost it too */
+	MISS_PAGE,
+	MISS_WARM_PAGE,
+	MISS_NEXT_PAGE,	 /* this trace has touched the one beside it */
+	MISS_PAGE_AGAIN, /* this trace has touched it, but the TLB has lost it */
+	NR_MISSES
+};
+
+/* Where the blocks lie: where they do, or where the reference allocator would have put them. */
+enum placement_kind {
+	PLACEMENT_REAL,
+	PLACEMENT_MODEL,
+	NR_PLACEMENTS
+};
+
+/* An address trace: a stretch of a thread's own code, which an emulator ran. */
+struct trace_row {
+	int64_t thread;
+	int64_t time_ns;
+	double ns; /* of its process's time in its own code, that it stands for */
+	int64_t nr_instructions, nr_accesses;
+	int64_t misses[NR_PLACEMENTS][NR_MISSES];
+};
+
+/*
+ * An instruction that timer samples fell on, and what the traces saw of it. Here and in the next
+ * table, a trace's counts are weighted by its time over its number of instructions.
+ */
+struct instruction_row {
+	int64_t process;
+	int64_t address;
+	int64_t nr_samples;
+	double executions;
+	double misses[NR_MISSES]; /* real ones, of the instruction that ran before it */
+};
+
+/* The traces' accesses from one instruction to the blocks from one site. Rare ones are left out. */
+struct miss_row {
+	int64_t process;
+	int64_t site, code; /* frames */
+	double misses[NR_PLACEMENTS][NR_MISSES];
+};
 
 struct profile {
 	TABLE_OF(struct run_row) run;		      /* one row */
@@ -417,7 +466,10 @@ struct profile {
 	TABLE_OF(struct region_row) regions;
 	TABLE_OF(struct access_row) accesses; /* the timer's, in order of time */
 	TABLE_OF(struct access_row) lines;    /* the module's */
-	TABLE_OF(char *) strings;	      /* owns the text of the rows above */
+	TABLE_OF(struct trace_row) traces;
+	TABLE_OF(struct instruction_row) instructions;
+	TABLE_OF(struct miss_row) misses;
+	TABLE_OF(char *) strings; /* owns the text of the rows above */
 };
 
 #endif

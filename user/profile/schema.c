@@ -43,9 +43,6 @@ static const struct column run[] = {
 	{ FIELD(module_backend), .optional = true },
 	{ FIELD(module_samples) },
 	{ FIELD(module_dropped) },
-	{ FIELD(agent_fast_calls) },
-	{ FIELD(agent_slow_calls) },
-	{ FIELD(agent_general_calls), .optional = true, .since = 3 },
 	{ FIELD(untimed_bytes), .optional = true, .since = 3 },
 	{ FIELD(nr_untimed_processes), .optional = true, .since = 3 },
 	{ FIELD(missed_processes), .optional = true, .limit = 2, .since = 3 },
@@ -88,6 +85,7 @@ static const struct column calibration[] = {
 	{ NAMED("shared_locked_ns", shared_ns[INCREMENT_LOCKED]) },
 	{ FIELD(l1_sets) },
 	{ FIELD(l1_ways) },
+	{ FIELD(tick_ns), .since = 3 },
 	{ 0 },
 };
 #undef ROW
@@ -129,6 +127,7 @@ static const struct column processes[] = {
 	{ FIELD(allocator_version), .optional = true },
 	{ FIELD(settings), .optional = true },
 	{ FIELD(found_allocator), .optional = true },
+	{ FIELD(found_is_stripped), .limit = 2, .since = 3 },
 	{ FIELD(obstacle), .optional = true, .limit = NR_OBSTACLES, .since = 3 },
 	{ FIELD(own_malloc), .limit = 2 },
 	{ FIELD(probed), .limit = 2 },
@@ -143,6 +142,14 @@ static const struct column processes[] = {
 	{ FIELD(nr_contexts) },
 	{ FIELD(nr_contexts_without_caller), .optional = true, .since = 3 },
 	{ FIELD(nr_contexts_without_thread), .optional = true, .since = 3 },
+	{ FIELD(is_forked), .limit = 2, .since = 3 },
+	{ FIELD(trace_obstacle), .optional = true, .limit = NR_TRACE_OBSTACLES, .since = 3 },
+	{ FIELD(nr_cached), .since = 3 },
+	{ FIELD(nr_refilled), .since = 3 },
+	{ FIELD(nr_carved), .since = 3 },
+	{ FIELD(nr_cold), .since = 3 },
+	{ FIELD(carved_bytes), .since = 3 },
+	{ FIELD(nr_log_gaps), .since = 3 },
 	{ FIELD(nr_censuses) },
 	{ NAMED("requested_bytes", census[CENSUS_REQUESTED]) },
 	HISTOGRAM_COLUMNS("gaps", census, CENSUS_GAPS, "internal_bytes", "external_bytes"),
@@ -169,6 +176,8 @@ static const struct column threads[] = {
 	{ FIELD(inside_faults) },
 	{ FIELD(touched_pages) },
 	{ FIELD(probe_variance) },
+	{ FIELD(nr_paces), .since = 3 },
+	{ FIELD(pace), .since = 3 },
 	{ FIELD(timer_samples) },
 	{ NAMED("at_program", places[PLACE_PROGRAM]) },
 	{ NAMED("at_program_spin", places[PLACE_PROGRAM_SPIN]) },
@@ -201,7 +210,6 @@ static const struct column calls[] = {
 	{ FIELD(remote), .limit = 2 },
 	{ FIELD(count) },
 	{ FIELD(reused) },
-	{ FIELD(general), .optional = true, .since = 3 },
 	{ FIELD(untimed), .optional = true, .since = 3 },
 	{ FIELD(inside_ns) },
 	{ FIELD(zeroed_bytes) },
@@ -336,17 +344,59 @@ static const struct column accesses[] = {
 	{ FIELD(site), .optional = true, .references = "frames" },
 	{ FIELD(owner), .optional = true },
 	{ FIELD(inherited), .optional = true, .limit = 2, .since = 2 },
-	{ FIELD(in_step), .optional = true, .limit = 2, .since = 2 },
-	{ FIELD(pointer_offset), .optional = true, .since = 3 },
 	{ FIELD(file_address), .optional = true },
 	{ FIELD(global), .optional = true },
-	HISTOGRAM_COLUMNS("neighbours", neighbour_bytes, 0, "like_bytes", "unlike_bytes"),
-	{ FIELD(nr_pairs) },
-	{ FIELD(nr_ordered_pairs) },
-	{ FIELD(nr_companions) },
-	{ FIELD(successor_distance), .optional = true, .since = 3, .formerly = "twin_distance" },
 	{ FIELD(nr_samples) },
 	EVENT_COLUMNS,
+	{ 0 },
+};
+#undef ROW
+
+/* clang-format off */
+#define MISS_COLUMNS(prefix, array) \
+	{ NAMED(prefix "lines", array[MISS_LINE]) }, \
+	{ NAMED(prefix "stores", array[MISS_STORE]) }, \
+	{ NAMED(prefix "warm_lines", array[MISS_WARM_LINE]) }, \
+	{ NAMED(prefix "prefetched", array[MISS_PREFETCHED]) }, \
+	{ NAMED(prefix "conflicts", array[MISS_CONFLICT]) }, \
+	{ NAMED(prefix "deep_conflicts", array[MISS_DEEP_CONFLICT]) }, \
+	{ NAMED(prefix "pages", array[MISS_PAGE]) }, \
+	{ NAMED(prefix "warm_pages", array[MISS_WARM_PAGE]) }, \
+	{ NAMED(prefix "next_pages", array[MISS_NEXT_PAGE]) }, \
+	{ NAMED(prefix "pages_again", array[MISS_PAGE_AGAIN]) }
+/* clang-format on */
+
+#define ROW struct trace_row
+static const struct column traces[] = {
+	{ FIELD(thread), .references = "threads" },
+	{ FIELD(time_ns) },
+	{ FIELD(ns) },
+	{ FIELD(nr_instructions) },
+	{ FIELD(nr_accesses) },
+	MISS_COLUMNS("", misses[PLACEMENT_REAL]),
+	MISS_COLUMNS("model_", misses[PLACEMENT_MODEL]),
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct instruction_row
+static const struct column instructions[] = {
+	{ FIELD(process), .references = "processes" },
+	{ FIELD(address) },
+	{ FIELD(nr_samples) },
+	{ FIELD(executions) },
+	MISS_COLUMNS("", misses),
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct miss_row
+static const struct column misses[] = {
+	{ FIELD(process), .references = "processes" },
+	{ FIELD(site), .optional = true, .references = "frames" },
+	{ FIELD(code), .optional = true, .references = "frames" },
+	MISS_COLUMNS("", misses[PLACEMENT_REAL]),
+	MISS_COLUMNS("model_", misses[PLACEMENT_MODEL]),
 	{ 0 },
 };
 #undef ROW
@@ -375,6 +425,9 @@ const struct schema schemas[] = {
 	{ SCHEMA(regions) },
 	{ SCHEMA(accesses) },
 	{ PLACE_OF(lines), .columns = accesses },
+	{ SCHEMA(traces), .since = 3 },
+	{ SCHEMA(instructions), .since = 3 },
+	{ SCHEMA(misses), .since = 3 },
 	{ 0 },
 };
 

@@ -50,9 +50,12 @@ struct recorder {
 	struct job poll, harvest, save;
 };
 
-static void flush_sources(struct recording *recording)
+static void flush_sources(struct recording *recording, struct process *process)
 {
-	sources_call(&((struct recorder *)recording)->sources, flush);
+	struct sources *sources = &((struct recorder *)recording)->sources;
+
+	sources_call(sources, flush);
+	sources_call(sources, end_process, process);
 }
 
 static void save(struct recorder *recorder)
@@ -215,9 +218,6 @@ static void describe_run(struct profile *profile, const struct record_options *o
 		.wait_status = NONE,
 		.attached = !options->argv,
 		.thp_mode = procfs_thp_mode(profile),
-		.agent_fast_calls = AGENT_FAST_PATH_CALLS,
-		.agent_slow_calls = AGENT_SLOW_PATH_CALLS,
-		.agent_general_calls = AGENT_GENERAL_PATH_CALLS,
 	};
 	struct utsname machine;
 	cpu_set_t cpus;

@@ -16,11 +16,11 @@ struct sources {
 };
 
 /* Calls an operation of each running source that has it. */
-#define sources_call(sources, operation)                                  \
-	do {                                                              \
-		for_each_row(source, sources)                             \
-			if (source->is_running && source->ops->operation) \
-				source->ops->operation(source);           \
+#define sources_call(sources, operation, ...)                                  \
+	do {                                                                   \
+		for_each_row(source, sources)                                  \
+			if (source->is_running && source->ops->operation)      \
+				source->ops->operation(source, ##__VA_ARGS__); \
 	} while (0)
 
 /*

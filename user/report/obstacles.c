@@ -44,7 +44,7 @@ const struct obstacle_words obstacle_words[NR_OBSTACLES] = {
 					"Raise it to 64 or more.", NULL },
 	[OBSTACLE_RECORDER_MEMORY] = { "recorder_memory",
 				       "found no room under the 'ulimit -v' of memperf-run",
-				       "Raise that: it takes some 24 MiB for each live process.",
+				       "Raise that: it takes some 32 MiB for each live process.",
 				       NULL },
 	[OBSTACLE_ATTACHED] = { "attached", "was already running", NULL, LINK_IT },
 	[OBSTACLE_OWN_MALLOC] = { "own_malloc", "has its own malloc linked in", NULL, LINK_IT },

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the text report and the page say in the same words. */
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "model/time/moment.h"
 #include "model/time/phases.h"
 #include "report/obstacles.h"
@@ -11,6 +14,8 @@
 
 /* "FINE: 5%" would contradict the rule. */
 #define ROUNDS_TO_FINE 0.044
+/* Nobody copies a longer command from a terminal. */
+#define MAX_COMMAND_BYTES 400
 
 char *unseen_sentence(const struct findings *findings)
 {
@@ -22,6 +27,35 @@ char *unseen_sentence(const struct findings *findings)
 		      words->what, words->remedy ? ". " : ".", words->remedy, NULL);
 }
 
+static bool lacks_layout(const struct findings *findings)
+{
+	for_each_row(gap, &findings->not_measured)
+		if (gap->id == CAUSE_CACHE_LOCALITY)
+			return findings->has_estimate;
+	return false;
+}
+
+/* It follows the verdict's word, so that it is on the first line. */
+static const char *layout_note(const struct findings *findings)
+{
+	return lacks_layout(findings) ?
+		       " (layout not measured, and that is often half of the loss)" :
+		       "";
+}
+
+/* Why the range reaches as far up as it does. */
+static const char *doubtful_part(const struct findings *findings)
+{
+	const double *unexplained = findings->unexplained;
+	double layout = unexplained[UNEXPLAINED_LAYOUT], faults = unexplained[UNEXPLAINED_FAULTS];
+
+	if (fmax(layout, faults) < (findings->lost.high - findings->lost.mid) / 2)
+		return "The estimate is too near the line between fine and slowed, for its error";
+	return faults > layout ?
+		       "The program faults on its pages more than once, and whose they are was not measured" :
+		       "Too little of the program's own code was traced to tell what the heap's layout costs it";
+}
+
 static char *doubt_sentence(const struct findings *findings)
 {
 	char estimate[128] = "", *unseen;
@@ -31,8 +65,9 @@ static char *doubt_sentence(const struct findings *findings)
 			"UNKNOWN: the run was too short to judge. Give the program a tenth of a second of work, or more.");
 	if (findings->doubt == DOUBT_TOO_WIDE)
 		return xasprintf(
-			"UNKNOWN: the allocator costs anything from %s to %s of this run. A longer run may narrow that; timing it under another allocator settles it.",
-			percent(findings->lost.low).text, percent(findings->lost.high).text);
+			"UNKNOWN%s: the allocator costs anything from %s to %s of this run. %s.",
+			layout_note(findings), percent(findings->lost.low).text,
+			percent(findings->lost.high).text, doubtful_part(findings));
 	if (findings->has_estimate)
 		snprintf(estimate, sizeof(estimate), " What could be measured costs %s %s.",
 			 percent(findings->lost.mid).text, bounds(&findings->lost).text);
@@ -54,15 +89,37 @@ char *verdict_sentence(const struct findings *findings)
 		return doubt_sentence(findings);
 	if (findings->verdict == VERDICT_SLOWED)
 		return xasprintf(
-			"SLOWED: %s costs %s %s of %s time %s, which makes %s %.*fx slower than %s could be.",
-			findings->allocator, whom, percent(lost->mid).text, whose,
-			bounds(lost).text, findings->runs.nr ? "them" : "it",
+			"SLOWED%s: %s costs %s %s of %s time %s, which makes %s %.*fx slower than %s could be.",
+			layout_note(findings), findings->allocator, whom, percent(lost->mid).text,
+			whose, bounds(lost).text, findings->runs.nr ? "them" : "it",
 			lost->mid < 0.2 ? 2 : 1, 1 / (1 - lost->mid),
 			findings->runs.nr ? "they" : "it");
-	return xasprintf("FINE%s: %s costs %s %s of %s time %s.",
+	return xasprintf("FINE%s%s: %s costs %s %s of %s time %s.",
 			 findings->not_measured.nr ? " for the causes measured" : "",
-			 findings->allocator, whom, percent(fmin(lost->mid, ROUNDS_TO_FINE)).text,
-			 whose, bounds(lost).text);
+			 layout_note(findings), findings->allocator, whom,
+			 percent(fmin(lost->mid, ROUNDS_TO_FINE)).text, whose, bounds(lost).text);
+}
+
+char *verify_command(const struct findings *findings)
+{
+	const struct profile *profile = findings->profile;
+	char *command;
+
+	/* Preloading another allocator changes nothing in a program whose calls were not seen. */
+	if (findings->verdict != VERDICT_UNKNOWN || !findings->has_calls || !findings->has_estimate)
+		return NULL;
+	command = xstrdup("memperf verify --");
+	for_each_row(argument, &profile->arguments) {
+		char *word = shell_word(argument->text);
+
+		command = reconcat(command, command, " ", word, NULL);
+		free(word);
+		if (strlen(command) > MAX_COMMAND_BYTES) {
+			free(command);
+			return xstrdup("memperf verify -- COMMAND");
+		}
+	}
+	return command;
 }
 
 char *exception_sentence(const struct findings *findings)

@@ -55,10 +55,17 @@ static void put_run(const struct terminal *terminal, const struct findings *find
 static void put_verdict(const struct terminal *terminal, const struct findings *findings)
 {
 	char *sentence = verdict_sentence(findings), *exception = exception_sentence(findings);
+	char *command = verify_command(findings);
 
 	put(terminal, PLAIN, "\n");
 	put_paragraph(terminal, style_of(findings->verdict), 0, sentence);
 	put_paragraph(terminal, YELLOW, 0, exception ?: "");
+	if (command) {
+		put(terminal, PLAIN, "Timing it under other allocators settles that:\n");
+		put(terminal, BOLD, "  %s", command);
+		put(terminal, PLAIN, "\n");
+	}
+	free(command);
 	free(exception);
 	free(sentence);
 }

@@ -46,7 +46,7 @@ static void put_misses(const struct terminal *terminal, const struct findings *f
 		return;
 	put(terminal, PLAIN, "\n");
 	put(terminal, BOLD, "Misses that the hardware sampled");
-	put(terminal, DIM, " (%s, each weighed by what a fix would save of it)\n",
+	put(terminal, DIM, " (%s, shared out as the address traces say)\n",
 	    count((int64_t)fmin(left, 0x1p62)).text);
 	for (int cause = 0; cause < NR_CAUSES; cause++) {
 		if (cause_stage(cause) != STAGE_USE)

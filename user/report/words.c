@@ -24,7 +24,7 @@ const struct cause_words cause_words[NR_CAUSES] = {
 		.colour = "#e8dc62",
 	},
 	[CAUSE_REFAULTS] = {
-		.meaning = "memory it gave back faults in again",
+		.meaning = "it faults pages in needlessly",
 		.cure = "Keep the memory that is allocated in",
 		.how = "use it again, instead of freeing it each time",
 		.colour = "#f08a5d",
@@ -91,6 +91,13 @@ const char *gap_words(const struct findings *findings, enum gap_reason reason)
 			"without the whole object map, addresses cannot be traced to objects",
 		[GAP_NO_SHARING_COSTS] =
 			"no second CPU was free when memperf calibrated; try again in ten minutes",
+		[GAP_NO_TRACES] = "no process ran its own code for long enough to be traced",
+		[GAP_NO_EMULATOR] =
+			"memperf-emulator is missing or would not run; 'memperf doctor' says more",
+		[GAP_NO_ROOM_TO_TRACE] =
+			"the emulator needs 'ulimit -v' and 'ulimit -d' of 4 GiB or more",
+		[GAP_OLD_PROFILE] =
+			"the release that wrote this profile took no address traces; record it again",
 		[GAP_SOME_RUNS_ONLY] =
 			"only some of the runs could measure it, and its figure is theirs alone",
 	};

@@ -192,3 +192,26 @@ enum decoding decode_last_access(const struct code_window *code,
 	};
 	return exact ? DECODED_ACCESS : approximate(&last, operand, registers, access);
 }
+
+size_t decode_vector_instruction(const uint8_t code[static MAX_INSTRUCTION_BYTES], uint64_t ip,
+				 const uint64_t registers[static NR_REGISTERS],
+				 struct decoded_access *access)
+{
+	struct instruction next = { .ip = ip };
+	const ZydisDecodedOperand *operand;
+	ZydisDecoder decoder;
+
+	*access = (struct decoded_access){ .ip = ip };
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code, MAX_INSTRUCTION_BYTES, &next.head,
+					       next.operands)) ||
+	    !(next.head.attributes & (ZYDIS_ATTRIB_HAS_VEX | ZYDIS_ATTRIB_HAS_EVEX)))
+		return 0;
+	operand = memory_operand(&next);
+	if (operand) {
+		access->address = address_of(&next, operand, registers);
+		access->width = operand->size / 8;
+		access->writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+	}
+	return next.head.length;
+}

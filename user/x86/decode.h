@@ -46,4 +46,14 @@ enum decoding decode_last_access(const struct code_window *code,
 				 const uint64_t registers[static NR_REGISTERS],
 				 struct decoded_access *access);
 
+#define MAX_INSTRUCTION_BYTES 15
+
+/*
+ * The length of an instruction with a VEX or EVEX prefix, or 0 if it is none. Fills in the access
+ * that it is about to make, whose width is 0 if there is none.
+ */
+size_t decode_vector_instruction(const uint8_t code[static MAX_INSTRUCTION_BYTES], uint64_t ip,
+				 const uint64_t registers[static NR_REGISTERS],
+				 struct decoded_access *access);
+
 #endif

@@ -24,7 +24,9 @@ void *calloc(size_t count, size_t size)
 
 void *aligned_alloc(size_t alignment, size_t size)
 {
-	return (void *)(((size_t)malloc(size + alignment) + alignment - 1) & -alignment);
+	size_t block = (size_t)malloc(size + alignment);
+
+	return (void *)((block + alignment - 1) & -alignment);
 }
 
 /* The tests do not look at what the block held. */

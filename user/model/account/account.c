@@ -43,3 +43,17 @@ void accounts_free(struct accounts *accounts)
 	free(accounts->threads.rows);
 	free(accounts->processes.rows);
 }
+
+/* More memory is never faster, whatever noise the calibration caught. */
+double curve_ns(const double points[static NR_SPANS], double bytes)
+{
+	double position = clamp(log2(fmax(1, bytes) / SPAN_BYTES(0)) / 2, 0, NR_SPANS - 1);
+	int below = (int)position;
+	double low = INFINITY, high = INFINITY;
+
+	for (int span = NR_SPANS - 1; span >= below; span--) {
+		high = low;
+		low = fmin(low, points[span]);
+	}
+	return isfinite(high) ? low * pow(ratio(high, low), position - below) : low;
+}

@@ -4,6 +4,7 @@
 #define MODEL_ACCOUNT_ACCOUNT_H
 
 #include "base/arithmetic.h"
+#include "model/coefficients.h"
 #include "profile/profile.h"
 
 /* Where the evidence allows several readings: the kindest, the likeliest and the harshest. */
@@ -20,14 +21,15 @@ struct account {
 	struct slice_row total; /* wall time */
 	double on_cpu;		/* share of its active time; the rest it was preempted */
 	double program_spin;	/* share of its active time spent waiting for others */
-	double fault_ns;	/* what one of its page faults cost */
+	double faults;		/* but for the agent's */
+	double fault_ns;	/* what one of them cost */
 
 	/* A bit for each size class in which it freed others' blocks. */
 	unsigned int remote_classes;
 
 	double agent_ns;      /* wall time */
 	double agent_code_ns; /* CPU time */
-	double agent_calls;   /* what that would be with warm caches, in units of call_ns */
+	double own_ns;	      /* CPU time in the program's own code */
 
 	/* CPU time inside calls, less page faults, in parts that do not overlap. */
 	double code_ns;
@@ -39,14 +41,16 @@ struct account {
 /* Sums over the threads of one process. */
 struct process_account {
 	const struct process_row *row;
-	double faults;
+	double all_faults;
+	double faults; /* but for the agent's */
 	double inside_faults;
 	double touched_pages;
 	double probe_variance;
+	double nr_paces, pace;
 	double syscall_ns;
 	double share_ns;
-	double zeroed_bytes;
-	double allocations[NR_SIZE_CLASSES], aligned_calls[NR_SIZE_CLASSES];
+	double zeroed_bytes, grown_bytes;
+	double allocations[NR_SIZE_CLASSES];
 	double frees;
 	double remote_frees;
 
@@ -71,10 +75,24 @@ struct accounts {
 #define BY_SCENARIO(accounts, low, mid, high) \
 	((const double[NR_SCENARIOS]){ low, mid, high }[(accounts)->scenario])
 
+static inline bool is_kindest(const struct accounts *accounts)
+{
+	return accounts->scenario == SCENARIO_LOW;
+}
+
 /* A realloc() frees as well. */
 static inline double steps_of(const struct call_row *calls)
 {
 	return calls->kind == CALL_REALLOC ? 2 : 1;
+}
+
+static inline double small_allocations(const struct process_account *process)
+{
+	double nr = 0;
+
+	for (unsigned int class = 0; class <= size_class_of(SMALL_OBJECT_BYTES); class ++)
+		nr += process->allocations[class];
+	return nr;
 }
 
 /* CPU time saved also saves the time spent queueing for it. */
@@ -105,6 +123,9 @@ double sampled_ns(const struct accounts *accounts, const struct thread_row *row)
 double place_ns(const struct accounts *accounts, const struct thread_row *row, enum place place);
 /* The CPU time that one access sample stands for. */
 double access_ns(const struct accounts *accounts, const struct access_row *row);
+
+/* What a load costs over so much memory, between the points of one of the calibration's curves. */
+double curve_ns(const double points[static NR_SPANS], double bytes);
 
 void accounts_free(struct accounts *accounts);
 

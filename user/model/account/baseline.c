@@ -1,42 +1,98 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What each type of call costs in a well-behaved allocator, from the machine's calibration. */
+/*
+ * What each type of call costs in a well-behaved allocator. The reference
+ * allocator, which was given this run's calls, says how many found a block at
+ * hand, and the agent how fast the core was running meanwhile.
+ */
 #include "model/account/baseline.h"
 
 /* Well-behaved allocators keep blocks up to this size in per-thread lists. */
-#define THREAD_CACHED_BYTES 16384
+#define THREAD_CACHED_BYTES (16 * KIB)
 /* Growing by a quarter at a time, as size classes do, copies each byte this often. */
 #define COPIES_PER_GROWN_BYTE 5
-
-/* Past this the agent's time is mostly misses in its own map, which the allocator has not. */
-#define MAX_SLOWDOWN 6
-/* A CPU can be this much faster in a run than when it was calibrated. */
-#define MIN_SLOWDOWN 0.7
-/* The calibration counts as this much of the agent's time, since a few samples say little. */
-#define PRIOR_NS (5.0 * NSEC_PER_MSEC)
+/* From this size on, glibc maps each block, and grows it by moving its pages. */
+#define ALWAYS_MAPPED_BYTES (32 * MIB)
+/* Sharing a core does not slow it more than this, so the rest would be noise. */
+#define MAX_SLOWDOWN 3.0
+/* A call that follows more of the program's work than this finds all that it needs evicted. */
+#define FULLY_EVICTED_NS 4000
 
 /*
- * The calibration runs in a tight loop, while a real program evicts its
- * allocator from the caches and branch predictors. The agent runs in the same
- * conditions and does like work, so its own slowdown measures them.
+ * The unit of a call's cost: a round of the agent's fixed loop, during the run. On a core that is
+ * not shared, that is about as long as a call in the calibration.
  */
-static double agent_slowdown(const struct accounts *accounts, const struct account *thread)
+static double step_ns(const struct accounts *accounts, const struct account *thread)
 {
-	return clamp((PRIOR_NS + thread->agent_code_ns) /
-			     (PRIOR_NS + thread->agent_calls * accounts->costs->call_ns),
-		     MIN_SLOWDOWN, MAX_SLOWDOWN);
+	const struct process_account *process = process_of(accounts, thread);
+	const struct calibration_row *costs = accounts->costs;
+	double pace = thread->row->nr_paces ? thread->row->pace / thread->row->nr_paces :
+					      ratio(process->pace, process->nr_paces);
+
+	/* An old profile has no pace, and its core may have been shared. */
+	if (!pace || !costs->tick_ns)
+		return costs->call_ns * BY_SCENARIO(accounts, 2, 1, 1);
+	return clamp(costs->tick_ns / pace, costs->call_ns / MAX_SLOWDOWN,
+		     costs->call_ns * MAX_SLOWDOWN);
+}
+
+static double logged_allocations(const struct process_row *process)
+{
+	return (double)process->nr_cached + (double)process->nr_refilled +
+	       (double)process->nr_carved;
+}
+
+/* For each allocation, in steps. */
+static double search_cost(const struct process_row *process, const struct call_row *calls)
+{
+	double nr_logged = logged_allocations(process);
+
+	if (!call_allocates(calls->kind))
+		return 0;
+	if (calls->size_class > size_class_of(SMALL_OBJECT_BYTES) || !nr_logged)
+		return CARVE_COST * (1 - ratio((double)calls->reused, (double)calls->count));
+	return (REFILL_COST * (double)process->nr_refilled +
+		CARVE_COST * (double)process->nr_carved) /
+	       nr_logged;
+}
+
+/* Every allocator touches a block or its page's header, and may find neither in the caches. */
+static double cold_ns(const struct accounts *accounts, const struct call_row *calls)
+{
+	const struct process_row *process =
+		process_of(accounts, &accounts->threads.rows[calls->thread])->row;
+	double cold_share = ratio((double)process->nr_cold, 2 * logged_allocations(process));
+
+	if (calls->size_class > size_class_of(SMALL_OBJECT_BYTES))
+		return 0;
+	return COLD_CALL_COST * cold_share * steps_of(calls) * (double)calls->count *
+	       curve_ns(accounts->costs->dense_ns, (double)process->carved_bytes);
+}
+
+/* A large block that realloc() leaves where it is needs no search. */
+static double nr_large_searches(const struct call_row *calls)
+{
+	double least_bytes = (double)size_class_limit(MIN(calls->size_class, SIZE_CLASS_HUGE) - 1);
+
+	if (calls->kind != CALL_REALLOC)
+		return (double)calls->count;
+	return steps_of(calls) *
+	       fmin((double)calls->count, 2 * (double)calls->moved_bytes / least_bytes);
 }
 
 static double finding_ns(const struct accounts *accounts, const struct call_row *calls)
 {
-	const struct calibration_row *costs = accounts->costs;
-	double reused = call_frees(calls->kind) ? (double)calls->count : (double)calls->reused;
-	double steps = steps_of(calls) * (double)calls->count *
-		       agent_slowdown(accounts, &accounts->threads.rows[calls->thread]);
+	const struct account *thread = &accounts->threads.rows[calls->thread];
+	/* A search costs most where the heap is larger than the caches. */
+	double steps = STEP_COST * steps_of(calls) +
+		       search_cost(process_of(accounts, thread)->row, calls) *
+			       BY_SCENARIO(accounts, 1.5, 1, 1);
+	double ns = step_ns(accounts, thread) * steps * (double)calls->count;
 
 	if (calls->size_class > size_class_of(THREAD_CACHED_BYTES))
-		return steps * costs->shared_call_ns;
-	/* New memory is as cold in the calibration as in any program. */
-	return steps * costs->call_ns + fmax(0, (double)calls->count - reused) * costs->carve_ns;
+		ns += nr_large_searches(calls) * accounts->costs->shared_call_ns;
+	return ns + cold_ns(accounts, calls) +
+	       EVICTION_SHARE * (double)calls->count *
+		       fmin(ratio(thread->own_ns, (double)thread->total.calls), FULLY_EVICTED_NS);
 }
 
 /* A block that another thread frees moves to that core, and back when it is used again. */
@@ -48,15 +104,26 @@ static double transfer_ns(const struct accounts *accounts, const struct call_row
 					(double)calls->reused *
 						ratio(process->remote_frees, process->frees);
 
-	/* Several moves overlap, and small blocks share a line. */
-	return blocks * accounts->costs->line_transfer_ns * BY_SCENARIO(accounts, 1.5, 0.5, 0.25);
+	/*
+	 * Several moves overlap, and small blocks share a line. But in this run the threads may
+	 * have been on cores that are much further apart than the calibration's, and the
+	 * kindest reading has each move take as long as a load from memory.
+	 */
+	return blocks * BY_SCENARIO(accounts,
+				    fmax(1.5 * accounts->costs->line_transfer_ns,
+					 accounts->costs->dense_ns[NR_SPANS - 1]),
+				    0.5 * accounts->costs->line_transfer_ns,
+				    0.25 * accounts->costs->line_transfer_ns);
 }
 
+/* New pages are zero already, and a mapped block grows with no copy. */
 static double bulk_ns(const struct accounts *accounts, const struct call_row *calls)
 {
 	double moved = fmin((double)calls->moved_bytes,
 			    COPIES_PER_GROWN_BYTE * (double)calls->grown_bytes);
 
+	if (calls->size_class > size_class_of(ALWAYS_MAPPED_BYTES) && !is_kindest(accounts))
+		moved = 0;
 	return (double)calls->zeroed_bytes * accounts->costs->zero_ns_per_byte +
 	       moved * accounts->costs->copy_ns_per_byte;
 }
@@ -70,10 +137,10 @@ double baseline_ns(const struct accounts *accounts, const struct call_row *calls
 		fmax(thread->on_cpu, ratio(thread->code_ns, (double)thread->total.inside_ns));
 
 	/*
-	 * Good allocators differ by more than half. Bytes that were never zeroed or copied,
-	 * thanks to new pages, excuse no other call.
+	 * The best allocator's calls differ from this by a third, from program to program. Bytes
+	 * that were never zeroed or copied, thanks to new pages, excuse no other call.
 	 */
-	return finding_ns(accounts, calls) * BY_SCENARIO(accounts, 1.7, 1, 0.6) +
+	return finding_ns(accounts, calls) * BY_SCENARIO(accounts, 1.35, 1, 0.75) +
 	       transfer_ns(accounts, calls) +
-	       fmin(observed_ns, bulk_ns(accounts, calls) * BY_SCENARIO(accounts, 2, 1, 0.5));
+	       fmin(observed_ns, bulk_ns(accounts, calls) * BY_SCENARIO(accounts, 4, 2, 1));
 }

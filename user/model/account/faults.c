@@ -1,13 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Tells a process's first touches from its re-faults. A fault is a re-fault only if
- * two counts agree: the kernel's says that there were more faults than pages, and
- * the agent's that they fell on the heap.
+ * Counts the faults that a well-behaved allocator would not have had: on pages
+ * that were given back and taken again, and on pages that it would never have
+ * needed. Two counts must agree: the kernel's says that there were more faults
+ * than such a process has pages, and the agent's that they fell on the heap.
  */
 #include "model/account/faults.h"
 
-/* A well-behaved heap has up to this many pages for each that the program asked for. */
-#define HEAP_SLACK 2
+/* Any allocator has a few pages in use for each size, and its own tables. */
+#define FIXED_HEAP_BYTES (2 * MIB)
+
+/* How large a well-behaved allocator's heap would have been. */
+static double needed_pages(const struct accounts *accounts, const struct process_account *process)
+{
+	double live_bytes = (double)process->row->peak_live_bytes;
+	/* From a fragmented heap of the best allocator's, to one that has only size classes. */
+	double bytes = live_bytes * BY_SCENARIO(accounts, 1.6, HEAP_SLACK, 1.05);
+
+	/* It may grow a block by copying, and so hold it twice. */
+	if (is_kindest(accounts))
+		bytes += fmin(live_bytes, process->grown_bytes);
+	return (fmax(bytes, (double)process->row->carved_bytes) + FIXED_HEAP_BYTES) / PAGE_BYTES;
+}
+
+static double peak_pages(const struct process_row *row)
+{
+	return fmax(0, or_zero(row->peak_resident_bytes) - or_zero(row->census[CENSUS_AGENT])) /
+	       PAGE_BYTES;
+}
 
 /* The share of the agent's count that does not rest on a few lucky probes. */
 static double trusted_share(const struct accounts *accounts, const struct process_account *process)
@@ -34,35 +54,72 @@ static double count_by_release(const struct accounts *accounts,
 		    released * BY_SCENARIO(accounts, 0.5, 2, 4));
 }
 
-double count_refaults(const struct accounts *accounts, const struct process_account *process)
+static double count_heap_faults(const struct accounts *accounts,
+				const struct process_account *process)
 {
 	const struct process_row *row = process->row;
-	double peak_pages = or_zero(row->peak_resident_bytes) / PAGE_BYTES;
-	double heap_pages =
-		fmin(peak_pages, HEAP_SLACK * (double)row->peak_live_bytes / PAGE_BYTES);
+	double pages = peak_pages(row);
 	/* Each fork makes the parent fault once more on each page that it writes. */
-	double copied = fmin(process->inside_faults, (double)row->nr_forks * peak_pages);
+	double copied = fmin(process->inside_faults, (double)row->nr_forks * pages);
 	/* Zeroed memory may be read before it is written, which takes two faults a page. */
 	double read_first = fmin(process->touched_pages, process->zeroed_bytes / PAGE_BYTES);
-	double heap_faults = process->inside_faults - copied + process->touched_pages + read_first +
-			     fmin(row->pending_pages, peak_pages);
 
-	if (row->peak_resident_bytes == NONE)
+	return trusted_share(accounts, process) *
+	       (process->inside_faults - copied + process->touched_pages + read_first +
+		fmin(row->pending_pages, pages));
+}
+
+static double count_refaults(const struct accounts *accounts, const struct process_account *process)
+{
+	double pages = peak_pages(process->row);
+
+	return fmax(0, fmin(process->faults - pages,
+			    count_heap_faults(accounts, process) -
+				    fmin(pages, needed_pages(accounts, process))));
+}
+
+/* By the last census. What came after it is the heap's as far as the probes saw it fault there. */
+static double heap_pages(const struct accounts *accounts, const struct process_account *process)
+{
+	const struct process_row *row = process->row;
+	double counted = 0, other = or_zero(row->census[CENSUS_NOT_HEAP]) / PAGE_BYTES;
+
+	for (int part = CENSUS_REQUESTED; part <= CENSUS_EMPTY_PAGES; part++)
+		counted += or_zero(row->census[part]) / PAGE_BYTES;
+	return fmax(counted,
+		    fmin(peak_pages(row) - other,
+			 count_heap_faults(accounts, process) - count_refaults(accounts, process)));
+}
+
+double count_growth(const struct accounts *accounts, const struct process_account *process)
+{
+	const struct process_row *row = process->row;
+
+	/* A child has its parent's pages without a fault, and a partial map misses live blocks. */
+	if (!process->calls_are_seen || !row->nr_censuses || row->is_forked > 0 ||
+	    row->map_is_partial > 0 || row->peak_resident_bytes == NONE)
+		return 0;
+	/* Huge pages come with one fault for many. */
+	return fmax(0, heap_pages(accounts, process) - needed_pages(accounts, process)) *
+	       fmin(1, ratio(process->faults, peak_pages(row)));
+}
+
+double count_excess_faults(const struct accounts *accounts, const struct process_account *process)
+{
+	if (process->row->peak_resident_bytes == NONE)
 		return 0;
 	if (!process->calls_are_seen)
 		return count_by_release(accounts, process);
-	return fmax(0, fmin(process->faults - peak_pages,
-			    heap_faults * trusted_share(accounts, process) - heap_pages));
+	return count_refaults(accounts, process) + count_growth(accounts, process);
 }
 
 /* Each page is released once whatever the allocator: by it, or by the kernel at exit. */
 double unavoidable_release_ns(const struct accounts *accounts,
 			      const struct process_account *process)
 {
-	double first_touches = fmax(0, process->faults - count_refaults(accounts, process));
-	double peak_pages = or_zero(process->row->peak_resident_bytes) / PAGE_BYTES;
+	double first_touches = fmax(0, process->faults - count_excess_faults(accounts, process));
 
 	/* Releasing scattered pages costs up to twice what a run of them does. */
-	return fmin(first_touches, peak_pages) * accounts->costs->release_ns *
+	return fmin(first_touches, peak_pages(process->row)) * accounts->costs->release_ns *
 	       BY_SCENARIO(accounts, 2, 1, 0.5);
 }

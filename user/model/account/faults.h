@@ -4,9 +4,10 @@
 
 #include "model/account/account.h"
 
-/* Faults on memory that the allocator gave back and took again. */
-double count_refaults(const struct accounts *accounts, const struct process_account *process);
-/* The CPU time that any allocator would spend on giving the process's pages back. */
+/* The process's faults that a well-behaved allocator would not have had. */
+double count_excess_faults(const struct accounts *accounts, const struct process_account *process);
+/* Those of them that were first touches, of pages that it would never have needed. */
+double count_growth(const struct accounts *accounts, const struct process_account *process);
 double unavoidable_release_ns(const struct accounts *accounts,
 			      const struct process_account *process);
 

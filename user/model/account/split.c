@@ -16,6 +16,10 @@
 #define RELEASE_SPREAD 2
 /* A thread that waits for this share of its time in calls is contending for the lock. */
 #define CONTENDED_SHARE 0.1
+/* The agent reads a page of its map before it writes it, which takes two faults. */
+#define FAULTS_PER_AGENT_PAGE 2
+/* Its map has 8 bytes for each 64 of the heap, and its other pages come with the process. */
+#define MAX_AGENT_FAULTS 0.25
 
 static double share_on_cpu(const struct account *thread)
 {
@@ -27,8 +31,19 @@ static double share_on_cpu(const struct account *thread)
 					  (double)thread->total.active_ns);
 }
 
-static double cost_of_fault(const struct accounts *accounts, const struct thread_row *row)
+static double own_faults(const struct accounts *accounts, const struct account *thread)
 {
+	const struct process_account *process = process_of(accounts, thread);
+	double agent_faults =
+		FAULTS_PER_AGENT_PAGE * or_zero(process->row->census[CENSUS_AGENT]) / PAGE_BYTES;
+
+	return or_zero(thread->row->faults) *
+	       (1 - fmin(MAX_AGENT_FAULTS, ratio(agent_faults, process->all_faults)));
+}
+
+static double cost_of_fault(const struct accounts *accounts, const struct account *thread)
+{
+	const struct thread_row *row = thread->row;
 	const struct run_row *run = accounts->profile->run.rows;
 	double prior_ns = CALIBRATION_WEIGHT * (double)run->timer_period_ns;
 	double calibrated_ns = accounts->costs->fault_ns;
@@ -36,7 +51,8 @@ static double cost_of_fault(const struct accounts *accounts, const struct thread
 	if (run->timer_mode == TIMER_KERNEL)
 		return ratio(prior_ns + place_ns(accounts, row, PLACE_PROGRAM_FAULT) +
 				     place_ns(accounts, row, PLACE_ALLOCATOR_FAULT),
-			     ratio(prior_ns, calibrated_ns) + or_zero(row->faults));
+			     ratio(prior_ns, calibrated_ns) + thread->faults);
+	calibrated_ns *= BY_SCENARIO(accounts, 1, REAL_FAULT_COST, 2 * REAL_FAULT_COST);
 	/* System time comes in ticks, so a short thread may show none. */
 	if (row->system_ns > 0 && row->faults > 0)
 		return fmin(calibrated_ns, (double)row->system_ns / (double)row->faults);
@@ -59,12 +75,17 @@ static void split_by_polls(const struct accounts *accounts, struct account *thre
 	thread->agent_ns = (double)thread->total.agent_ns + entry_ns;
 	thread->agent_code_ns = thread->agent_ns * thread->on_cpu;
 	thread->code_ns = fmax(0, inside_ns - faults * thread->fault_ns);
+	thread->own_ns = fmax(0, (double)thread->total.active_ns * thread->on_cpu -
+					 thread->code_ns - thread->agent_code_ns -
+					 fmax(or_zero(thread->row->system_ns),
+					      thread->faults * thread->fault_ns));
 }
 
 static void split_by_samples(const struct accounts *accounts, struct account *thread)
 {
 	const struct thread_row *row = thread->row;
 
+	thread->own_ns = place_ns(accounts, row, PLACE_PROGRAM);
 	thread->code_ns = place_ns(accounts, row, PLACE_ALLOCATOR) +
 			  place_ns(accounts, row, PLACE_ALLOCATOR_OTHER_SYSCALL);
 	thread->lock_ns = place_ns(accounts, row, PLACE_ALLOCATOR_SPIN) +
@@ -103,7 +124,8 @@ static void split_time(const struct accounts *accounts, struct account *thread)
 	double nr_samples = placed_samples(thread->row);
 
 	thread->on_cpu = share_on_cpu(thread);
-	thread->fault_ns = cost_of_fault(accounts, thread->row);
+	thread->faults = own_faults(accounts, thread);
+	thread->fault_ns = cost_of_fault(accounts, thread);
 	thread->program_spin = ratio((double)thread->row->places[PLACE_PROGRAM_SPIN], nr_samples);
 
 	split_by_polls(accounts, thread);
@@ -118,26 +140,21 @@ static void split_time(const struct accounts *accounts, struct account *thread)
 		split_by_user_samples(accounts, thread);
 }
 
-static void add_to_process(struct process_account *process, const struct account *thread)
+static void add_to_process(struct accounts *accounts, const struct account *thread)
 {
-	process->faults += or_zero(thread->row->faults);
-	process->inside_faults += thread->row->inside_faults;
+	struct process_account *process = &accounts->processes.rows[thread->row->process];
+	/* Probes miss the faults that an allocator takes for blocks that it hands out later. */
+	double sampled_faults =
+		ratio(place_ns(accounts, thread->row, PLACE_ALLOCATOR_FAULT), thread->fault_ns);
+
+	process->faults += thread->faults;
+	process->inside_faults += fmax(thread->row->inside_faults, sampled_faults);
+	process->nr_paces += thread->row->nr_paces;
+	process->pace += thread->row->pace;
 	process->touched_pages += thread->row->touched_pages;
 	process->probe_variance += thread->row->probe_variance;
 	process->syscall_ns += thread->syscall_ns;
 	process->share_ns += (double)thread->total.share_ns;
-}
-
-/* The agent's own work on a row of calls, in units of call_ns. */
-static double agent_calls_in(const struct run_row *run, const struct call_row *calls)
-{
-	/* Formats 1 and 2 do not count calls with no short cut. Aligned ones never have one. */
-	bool fast = calls->size_class <= size_class_of(SMALL_OBJECT_BYTES) &&
-		    (calls->general != NONE || calls->kind != CALL_ALIGNED);
-
-	return steps_of(calls) *
-	       ((double)calls->count * (fast ? run->agent_fast_calls : run->agent_slow_calls) +
-		or_zero(calls->general) * run->agent_general_calls);
 }
 
 static void count_calls(struct accounts *accounts, const struct call_row *calls)
@@ -146,14 +163,12 @@ static void count_calls(struct accounts *accounts, const struct call_row *calls)
 	struct process_account *process = &accounts->processes.rows[thread->row->process];
 	double count = (double)calls->count;
 
-	thread->agent_calls += agent_calls_in(accounts->profile->run.rows, calls);
+	process->grown_bytes += (double)calls->grown_bytes;
 	process->zeroed_bytes += (double)calls->zeroed_bytes;
 	if (call_frees(calls->kind))
 		process->frees += count;
 	if (call_allocates(calls->kind))
 		process->allocations[calls->size_class] += count;
-	if (calls->kind == CALL_ALIGNED)
-		process->aligned_calls[calls->size_class] += count;
 	if (calls->remote) {
 		process->remote_frees += count;
 		thread->remote_classes |= 1U << calls->size_class;
@@ -177,15 +192,17 @@ static void open_accounts(struct accounts *accounts)
 
 	for_each_row(row, &profile->processes)
 		add_row(&accounts->processes)->row = row;
-	for_each_row(row, &profile->threads)
+	for_each_row(row, &profile->threads) {
 		add_row(&accounts->threads)->row = row;
+		accounts->processes.rows[row->process].all_faults += or_zero(row->faults);
+	}
 	for_each_row(slice, &profile->slices)
 		slice_add(&accounts->threads.rows[slice->thread].total, slice);
 	for_each_row(calls, &profile->calls)
 		count_calls(accounts, calls);
 	for_each_row(thread, &accounts->threads) {
 		split_time(accounts, thread);
-		add_to_process(&accounts->processes.rows[thread->row->process], thread);
+		add_to_process(accounts, thread);
 	}
 }
 

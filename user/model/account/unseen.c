@@ -20,6 +20,9 @@ static bool calls_are_seen(const struct process_account *process)
 {
 	if (!process->row->allocator || process->row->own_malloc)
 		return false;
+	/* Samples cannot be placed in a stripped one, so nothing shows that it is idle. */
+	if (process->row->found_is_stripped > 0)
+		return false;
 	return !process->row->found_allocator ||
 	       (process->found_ns < IN_USE_SHARE * process->cpu_ns &&
 		process->frees > FEW_CALLS_PER_MS * process->cpu_ns / NSEC_PER_MSEC);
@@ -49,9 +52,10 @@ void add_unseen_allocators(struct accounts *accounts)
 	}
 	for_each_row(process, &accounts->processes) {
 		process->calls_are_seen = calls_are_seen(process);
-		process->is_judged = process->calls_are_seen ||
-				     (process->row->found_allocator &&
-				      accounts->profile->run.rows->timer_mode != TIMER_OFF);
+		process->is_judged =
+			process->calls_are_seen ||
+			(process->row->found_allocator && process->row->found_is_stripped <= 0 &&
+			 accounts->profile->run.rows->timer_mode != TIMER_OFF);
 	}
 	for_each_row(thread, &accounts->threads)
 		if (!process_of(accounts, thread)->calls_are_seen)

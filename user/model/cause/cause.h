@@ -9,6 +9,7 @@
 #include "allocators/allocator.h"
 #include "model/account/account.h"
 #include "model/causes.h"
+#include "model/layout/layout.h"
 #include "model/memory/stall.h"
 
 /* Without one that it needs, a cause is reported as not measured. */
@@ -16,14 +17,27 @@ enum need {
 	NEEDS_TIMER = 1 << 0,
 	NEEDS_OBJECT_MAP = 1 << 1, /* the agent's, and leave to read it */
 	NEEDS_AGENT_OR_KERNEL_SAMPLES = 1 << 2,
-	NEEDS_PAGE_PROBES = 1 << 3,  /* where there is an agent */
-	NEEDS_SHARING_COSTS = 1 << 4 /* from the calibration, if a line is contended */
+	NEEDS_PAGE_PROBES = 1 << 3,   /* where there is an agent */
+	NEEDS_SHARING_COSTS = 1 << 4, /* from the calibration, if a line is contended */
+	NEEDS_TRACES = 1 << 5
 };
 
-/* A cause's part in one process's stalls. Each goes to the cause that would save most of it. */
-struct claim {
-	double *avoidable;  /* by stall's id: the share of its wait. To be freed */
-	double cache_lines; /* if the cause makes the working set act like one of so many lines */
+/* What the program's own loads and stores waited for. */
+struct survey {
+	struct stall_survey stalls;
+	struct layout_survey layout;
+};
+
+/* A sign of when a thread lost time in its own code, or of where, or of both. */
+struct blame {
+	int64_t thread;
+	int64_t time_ns;    /* NONE if not known */
+	int64_t site, code; /* frames of the allocation and of the access; likewise */
+	double ns;
+};
+
+struct blames {
+	TABLE_OF(struct blame);
 };
 
 /* What one thread was seen to do in one interval. */
@@ -42,18 +56,17 @@ struct cause_type {
 	unsigned int needs;
 
 	/*
-	 * A cause of STAGE_USE claims stalls, which also place it in the program and in time. It
-	 * gets those on contended lines only if it says so: they wait for another core.
+	 * By thread, the wall time that a well-behaved allocator would save. Noise can make one
+	 * negative. To be freed.
 	 */
-	struct claim (*claim)(const struct accounts *accounts, const struct process_stalls *stalls);
-	bool claims_contended;
+	double *(*excess_ns)(const struct accounts *accounts, const struct survey *survey);
 
-	/*
-	 * Any other returns, by thread, the wall time that a well-behaved allocator would
-	 * save. Noise can make one negative. To be freed.
+	/* A cause of STAGE_USE lists the accesses that it blames. */
+	void (*blame)(const struct accounts *accounts, const struct survey *survey,
+		      struct blames *blames);
+
+	/* Any other's sites are the stacks of these samples, or if there are none, of the second.
 	 */
-	double *(*excess_ns)(const struct accounts *accounts, const struct stall_survey *stalls);
-	/* Its sites are the stacks of these samples, or of the second kind if there are none. */
 	enum sample_kind samples, fallback_samples;
 	/* An interval's part of the thread's excess, in any unit. NULL: by how busy it was. */
 	double (*weight)(const struct clues *clues);

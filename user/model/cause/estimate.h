@@ -13,8 +13,9 @@ struct excess {
 
 struct estimate {
 	struct accounts accounts;
-	struct stall_survey stalls;
+	struct survey survey;
 	struct excess *excess; /* by thread */
+	struct blames blames[NR_CAUSES];
 };
 
 struct estimate estimate_causes(const struct profile *profile, enum scenario scenario);

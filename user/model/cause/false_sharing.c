@@ -5,15 +5,25 @@
  */
 #include "model/cause/cause.h"
 
-static struct claim claim(const struct accounts *accounts __attribute__((unused)),
-			  const struct process_stalls *stalls)
+/* Such a stall holds only the time that the sharing cost. */
+static double *estimate(const struct accounts *accounts, const struct survey *survey)
 {
-	double *avoidable = xcalloc(stalls->nr, sizeof(*avoidable));
+	double *excess_ns = xcalloc(accounts->threads.nr, sizeof(*excess_ns));
 
-	/* Such a stall holds only the time that the sharing cost. */
-	for_each_row(stall, stalls)
-		avoidable[stall->id] = stall->sharing >= SHARING_ACTIVE;
-	return (struct claim){ .avoidable = avoidable };
+	for_each_row(stall, &survey->stalls.samples)
+		if (is_allocators_sharing(stall))
+			excess_ns[stall->row->thread] +=
+				wall_time(&accounts->threads.rows[stall->row->thread], stall->ns);
+	return excess_ns;
+}
+
+static void blame(const struct accounts *accounts __attribute__((unused)),
+		  const struct survey *survey, struct blames *blames)
+{
+	for_each_row(stall, &survey->stalls.samples)
+		if (is_allocators_sharing(stall))
+			push_row(blames, stall->row->thread, stall->row->time_ns, stall->row->site,
+				 stall->row->code, stall->ns);
 }
 
 const struct cause_type false_sharing_cause = {
@@ -21,6 +31,6 @@ const struct cause_type false_sharing_cause = {
 	.stage = STAGE_USE,
 	.cure = STRENGTH_PRIVATE_LINES,
 	.needs = NEEDS_TIMER | NEEDS_OBJECT_MAP | NEEDS_SHARING_COSTS,
-	.claim = claim,
-	.claims_contended = true,
+	.excess_ns = estimate,
+	.blame = blame,
 };

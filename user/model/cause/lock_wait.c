@@ -6,7 +6,7 @@
 #include "model/cause/cause.h"
 
 static double *estimate(const struct accounts *accounts,
-			const struct stall_survey *stalls __attribute__((unused)))
+			const struct survey *survey __attribute__((unused)))
 {
 	double *excess_ns = xcalloc(accounts->threads.nr, sizeof(*excess_ns));
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Page faults on memory that the allocator gave back and took again. */
+/* Page faults on memory that the allocator gave back and took again, or never needed. */
 #include "model/account/faults.h"
 #include "model/cause/cause.h"
 
@@ -8,8 +8,8 @@ static double spared_zeroing_ns(const struct accounts *accounts, const struct ca
 {
 	const struct account *thread = &accounts->threads.rows[calls->thread];
 	const struct process_account *process = process_of(accounts, thread);
-	double bytes =
-		fmin((double)calls->zeroed_bytes, count_refaults(accounts, process) * PAGE_BYTES);
+	double bytes = fmin((double)calls->zeroed_bytes,
+			    count_excess_faults(accounts, process) * PAGE_BYTES);
 	/* A block that is used again is often still in the cache, unlike the calibration's. */
 	double cached = BY_SCENARIO(accounts, 1, 0.5, 0.25);
 
@@ -18,18 +18,19 @@ static double spared_zeroing_ns(const struct accounts *accounts, const struct ca
 }
 
 static double *estimate(const struct accounts *accounts,
-			const struct stall_survey *stalls __attribute__((unused)))
+			const struct survey *survey __attribute__((unused)))
 {
 	double *excess_ns = xcalloc(accounts->threads.nr, sizeof(*excess_ns));
 
 	for_each_row(thread, &accounts->threads) {
 		const struct process_account *process = process_of(accounts, thread);
-		double refaults = or_zero(thread->row->faults) *
-				  ratio(count_refaults(accounts, process), process->faults);
+		/* Pages that are held to the end are released at exit, which no sample sees. */
+		double process_ns = count_excess_faults(accounts, process) * thread->fault_ns +
+				    count_growth(accounts, process) * accounts->costs->release_ns;
 
 		/* A fault leaves its page in the cache, and takes other lines out of it. */
 		excess_ns[thread - accounts->threads.rows] =
-			wall_time(thread, refaults * thread->fault_ns) *
+			wall_time(thread, process_ns * ratio(thread->faults, process->faults)) *
 			BY_SCENARIO(accounts, 0.75, 1, 1.25);
 	}
 	for_each_row(calls, &accounts->profile->calls)

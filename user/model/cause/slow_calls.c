@@ -38,8 +38,7 @@ struct sums {
 };
 
 /* By thread, to be freed. */
-static struct sums *sum_by_thread(const struct accounts *accounts,
-				  const struct stall_survey *stalls)
+static struct sums *sum_by_thread(const struct accounts *accounts, const struct survey *survey)
 {
 	struct sums *sums = xcalloc(accounts->threads.nr, sizeof(*sums));
 
@@ -47,9 +46,9 @@ static struct sums *sum_by_thread(const struct accounts *accounts,
 		sums[calls->thread].baseline_ns += baseline_ns(accounts, calls);
 		sums[calls->thread].eager_zeroing_ns += eager_zeroing_ns(accounts, calls);
 	}
-	for_each_row(process, &stalls->processes)
+	for_each_row(process, &survey->stalls.processes)
 		for_each_row(stall, process)
-			if (stall->row->in_allocator && stall->row->object != NONE)
+			if (stall->is_block_load)
 				sums[stall->row->thread].block_stall_ns += stall->ns;
 	return sums;
 }
@@ -61,12 +60,14 @@ static double thread_excess_ns(const struct accounts *accounts, const struct acc
 	const struct process_account *process = process_of(accounts, thread);
 	/* The program would have missed on that block itself, if only with a store. */
 	double code_ns =
-		fmax(0, thread->code_ns - sums->block_stall_ns * BY_SCENARIO(accounts, 1, 0.6, 0));
+		fmax(0, thread->code_ns -
+				sums->block_stall_ns *
+					BY_SCENARIO(accounts, 1, fmin(1, BLOCK_STALL_SHARE), 0));
 	double excess_ns = wall_time(thread, fmax(code_ns - sums->baseline_ns,
 						  -deepest_shortfall_ns(run, sums->baseline_ns))) +
 			   sums->eager_zeroing_ns;
-	double release_ns = unavoidable_release_ns(accounts, process) *
-			    ratio(or_zero(thread->row->faults), process->faults);
+	double release_ns =
+		unavoidable_release_ns(accounts, process) * ratio(thread->faults, process->faults);
 
 	/* With no timer, system calls count as slow calls, so their allowance goes here. */
 	if (run->timer_mode == TIMER_OFF && excess_ns > 0)
@@ -74,10 +75,10 @@ static double thread_excess_ns(const struct accounts *accounts, const struct acc
 	return excess_ns;
 }
 
-static double *estimate(const struct accounts *accounts, const struct stall_survey *stalls)
+static double *estimate(const struct accounts *accounts, const struct survey *survey)
 {
 	double *excess_ns = xcalloc(accounts->threads.nr, sizeof(*excess_ns));
-	struct sums *sums = sum_by_thread(accounts, stalls);
+	struct sums *sums = sum_by_thread(accounts, survey);
 
 	for (size_t id = 0; id < accounts->threads.nr; id++)
 		excess_ns[id] = thread_excess_ns(accounts, &accounts->threads.rows[id], &sums[id]);

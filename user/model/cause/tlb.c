@@ -1,17 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The allocator spreads hot objects over more pages than they need, among cold ones. */
-#include "model/cause/cause.h"
-#include "model/memory/dilution.h"
+#include "model/cause/placement.h"
 
-static struct claim claim(const struct accounts *accounts, const struct process_stalls *stalls)
+static double *estimate(const struct accounts *accounts, const struct survey *survey)
 {
-	return (struct claim){ .avoidable = saved_by_packing(accounts, stalls, FEWER_PAGES) };
+	return placement_excess_ns(accounts, survey, GAIN_PAGES);
+}
+
+static void blame(const struct accounts *accounts, const struct survey *survey,
+		  struct blames *blames)
+{
+	blame_placement(accounts, survey, GAIN_PAGES, blames);
 }
 
 const struct cause_type tlb_cause = {
 	.id = "tlb",
 	.stage = STAGE_USE,
 	.cure = STRENGTH_PACKS_BLOCKS,
-	.needs = NEEDS_TIMER | NEEDS_OBJECT_MAP,
-	.claim = claim,
+	.needs = NEEDS_OBJECT_MAP | NEEDS_TRACES,
+	.excess_ns = estimate,
+	.blame = blame,
 };

@@ -1,22 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a load costs over a given amount of memory, between the points of the calibration. */
+/* What a load costs over a given amount of memory, in the caches and in the TLB. */
 #include <string.h>
 
 #include "model/memory/latency.h"
-
-/* More memory is never faster, whatever noise the calibration caught. */
-static double curve_ns(const double points[static NR_SPANS], double bytes)
-{
-	double position = clamp(log2(fmax(1, bytes) / SPAN_BYTES(0)) / 2, 0, NR_SPANS - 1);
-	int below = (int)position;
-	double low = INFINITY, high = INFINITY;
-
-	for (int span = NR_SPANS - 1; span >= below; span--) {
-		high = low;
-		low = fmin(low, points[span]);
-	}
-	return isfinite(high) ? low * pow(ratio(high, low), position - below) : low;
-}
 
 static double small_page_ns(const struct calibration_row *costs, double pages)
 {
@@ -45,16 +31,4 @@ double cache_ns(const struct accounts *accounts, double lines)
 double load_ns(const struct accounts *accounts, struct footprint footprint)
 {
 	return cache_ns(accounts, footprint.lines) + tlb_ns(accounts, footprint.pages);
-}
-
-/* Prefetching hides the same part of a miss at each level, and the program's work hides more. */
-double ordered_load_ns(const struct accounts *accounts, struct footprint footprint)
-{
-	const struct calibration_row *costs = accounts->costs;
-	double hit_ns = cache_ns(accounts, 0);
-	double exposed =
-		ratio(costs->stream_ns - hit_ns, curve_ns(costs->dense_ns, INFINITY) - hit_ns);
-
-	return hit_ns + clamp(exposed * BY_SCENARIO(accounts, 1.5, 0.5, 0.25), 0, 1) *
-				(load_ns(accounts, footprint) - hit_ns);
 }

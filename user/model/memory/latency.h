@@ -8,7 +8,5 @@
 double cache_ns(const struct accounts *accounts, double lines);
 double tlb_ns(const struct accounts *accounts, double pages);
 double load_ns(const struct accounts *accounts, struct footprint footprint);
-/* The same, if the loads went through it in order. */
-double ordered_load_ns(const struct accounts *accounts, struct footprint footprint);
 
 #endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sorts and groups access samples, and counts the lines and pages that they range over. */
-#include <string.h>
-
 #include "model/memory/stall.h"
 
 int by_line(const void *a, const void *b)
@@ -29,18 +27,6 @@ int by_code(const void *a, const void *b)
 				((const struct stall *)b)->row->code);
 }
 
-int by_object(const void *a, const void *b)
-{
-	return compare_integers(((const struct stall *)a)->row->object,
-				((const struct stall *)b)->row->object);
-}
-
-int by_object_size(const void *a, const void *b)
-{
-	return compare_integers(((const struct stall *)a)->row->object_size,
-				((const struct stall *)b)->row->object_size);
-}
-
 struct stalls next_group(struct stalls *rest, stall_order *order)
 {
 	struct stalls group = { rest->rows, 0 };
@@ -50,15 +36,6 @@ struct stalls next_group(struct stalls *rest, stall_order *order)
 	if (group.nr)
 		*rest = (struct stalls){ rest->rows + group.nr, rest->nr - group.nr };
 	return group;
-}
-
-double stalled_ns(struct stalls stalls)
-{
-	double sum = 0;
-
-	for_each_row(stall, &stalls)
-		sum += stall->ns;
-	return sum;
 }
 
 /* Chao's estimator: those seen once and those seen twice tell how many were not seen. */
@@ -83,7 +60,8 @@ static double count_distinct_by(const struct accounts *accounts, struct stalls r
 }
 
 /* The hardware's table drops lines that were seen once, so they must not mix with the timer's. */
-double count_distinct(const struct accounts *accounts, struct stalls stalls, stall_order *order)
+static double count_distinct(const struct accounts *accounts, struct stalls stalls,
+			     stall_order *order)
 {
 	return fmax(count_distinct_by(accounts, stalls, order, false),
 		    count_distinct_by(accounts, stalls, order, true));
@@ -105,13 +83,4 @@ int by_process(const void *a, const void *b)
 {
 	return compare_integers(((const struct stall *)a)->process,
 				((const struct stall *)b)->process);
-}
-
-struct stalls sorted_copy(const struct process_stalls *stalls, stall_order *order)
-{
-	struct stalls copy = { xcalloc(stalls->nr, sizeof(*copy.rows)), stalls->nr };
-
-	memcpy(copy.rows, stalls->rows, copy.nr * sizeof(*copy.rows));
-	sort_rows(&copy, order);
-	return copy;
 }

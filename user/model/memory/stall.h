@@ -10,12 +10,10 @@
 struct stall {
 	const struct access_row *row;
 	int64_t process;
-	size_t id; /* among its process's that waited, however they are sorted */
 	double ns; /* CPU time that it waited for memory */
 	enum sharing sharing;
-	enum cause cause;
-	double avoidable; /* the share that is the allocator's fault */
-	double blamed_ns;
+	bool is_block_load; /* by an instruction of the allocator's that reads the program's blocks
+			     */
 };
 
 struct stalls {
@@ -50,20 +48,20 @@ struct stall_survey {
 
 typedef int stall_order(const void *a, const void *b);
 
-stall_order by_line, by_line_and_time, by_code, by_object, by_object_size, by_process;
+stall_order by_line, by_line_and_time, by_code, by_process;
 
-/* Its rows are to be freed. */
-struct stalls sorted_copy(const struct process_stalls *stalls, stall_order *order);
 /* Cuts the first stalls that @order finds equal off @rest, which it has sorted. */
 struct stalls next_group(struct stalls *rest, stall_order *order);
-/* How many groups there are by @order, which has sorted @stalls: those not sampled too. */
-double count_distinct(const struct accounts *accounts, struct stalls stalls, stall_order *order);
 struct footprint footprint_of(const struct accounts *accounts, struct stalls stalls);
-double stalled_ns(struct stalls stalls);
 
 static inline bool on_heap(const struct stall *stall)
 {
 	return stall->row->object != NONE && !stall->row->in_allocator;
+}
+
+static inline bool is_allocators_sharing(const struct stall *stall)
+{
+	return stall->sharing >= SHARING_ACTIVE;
 }
 
 static inline bool from_hardware(const struct stall *stall)

@@ -53,10 +53,11 @@ static struct weights *find_blamed_stalls(const struct estimate *estimate)
 {
 	struct weights *blamed = xcalloc(estimate->accounts.profile->intervals.nr, sizeof(*blamed));
 
-	for_each_row(stall, &estimate->stalls.samples)
-		if (stall->blamed_ns > 0)
-			blamed[interval_at(estimate->accounts.profile, stall->row->time_ns)]
-				.of[stall->cause] += stall->blamed_ns;
+	for (int cause = 0; cause < NR_CAUSES; cause++)
+		for_each_row(blame, &estimate->blames[cause])
+			if (blame->time_ns != NONE && blame->ns > 0)
+				blamed[interval_at(estimate->accounts.profile, blame->time_ns)]
+					.of[cause] += blame->ns;
 	return blamed;
 }
 

@@ -11,35 +11,60 @@ static enum stall_kind kind_of(const struct stall *stall)
 {
 	if (stall->row->in_allocator)
 		return STALL_IN_CALLS;
+	if (is_allocators_sharing(stall))
+		return STALL_HEAP_ALLOCATOR;
 	return stall->row->object == NONE ? STALL_NOT_HEAP : STALL_HEAP_PROGRAM;
 }
 
-static void sum_stalls(const struct accounts *accounts, const struct stall_survey *stalls,
-		       struct findings *findings)
+static void count_hardware_misses(const struct estimate *estimate, const struct stall *stall,
+				  struct findings *findings)
 {
-	for_each_row(process, &stalls->processes) {
+	const struct process_layout *layout =
+		&estimate->survey.layout.processes.rows[stall->process];
+	static const enum cause causes[NR_GAINS] = { [GAIN_SETS] = CAUSE_CACHE_CONFLICT,
+						     [GAIN_LINES] = CAUSE_CACHE_LOCALITY,
+						     [GAIN_PAGES] = CAUSE_TLB };
+
+	findings->nr_misses += samples_in(stall);
+	if (is_allocators_sharing(stall))
+		findings->blamed_misses[CAUSE_FALSE_SHARING] += samples_in(stall);
+	for (int gain = 0; gain < NR_GAINS && on_heap(stall) && !stall->sharing; gain++)
+		findings->blamed_misses[causes[gain]] +=
+			samples_in(stall) *
+			ratio(net_gains(layout->saved).of[gain], layout->stalled);
+}
+
+static void sum_stalls(const struct estimate *estimate, struct findings *findings)
+{
+	const struct accounts *accounts = &estimate->accounts;
+	double *stalls = findings->stalls, placement = 0;
+
+	for_each_row(process, &estimate->survey.stalls.processes) {
 		double walk_share = ratio(tlb_ns(accounts, process->footprint.pages),
 					  load_ns(accounts, process->footprint));
 
 		for_each_row(stall, process) {
-			double scale = share_of_run(accounts, stall->row->thread);
+			double share = stall->ns * share_of_run(accounts, stall->row->thread);
 
-			findings->stalls[kind_of(stall)] += scale * (stall->ns - stall->blamed_ns);
-			findings->stalls[STALL_HEAP_ALLOCATOR] += scale * stall->blamed_ns;
-			if (from_hardware(stall)) {
-				findings->nr_misses += samples_in(stall);
-				findings->blamed_misses[stall->cause] +=
-					samples_in(stall) * stall->avoidable;
-			}
+			stalls[kind_of(stall)] += share;
+			if (from_hardware(stall))
+				count_hardware_misses(estimate, stall, findings);
 			if (!stall->sharing)
-				findings->huge_page_gain +=
-					scale * (stall->ns - stall->blamed_ns) * walk_share;
+				findings->huge_page_gain += share * walk_share;
 		}
 	}
-	for_each_row(thread, &accounts->threads)
-		findings->stalls[STALL_UNATTRIBUTED] +=
-			thread->row->unattributed_ns *
-			share_of_run(accounts, thread - accounts->threads.rows);
+	for (size_t id = 0; id < accounts->threads.nr; id++) {
+		double scale = share_of_run(accounts, (int64_t)id);
+
+		stalls[STALL_UNATTRIBUTED] +=
+			scale * accounts->threads.rows[id].row->unattributed_ns;
+		placement += scale * total_of(estimate->survey.layout.threads.rows[id]);
+	}
+	/* What a better placement would save, huge pages cannot save again. */
+	findings->huge_page_gain *=
+		1 - fmin(1, ratio(placement, stalls[STALL_HEAP_PROGRAM] + stalls[STALL_NOT_HEAP]));
+	stalls[STALL_HEAP_ALLOCATOR] += placement;
+	stalls[STALL_HEAP_PROGRAM] = fmax(0, stalls[STALL_HEAP_PROGRAM] - placement);
 }
 
 static int dearer_lines_first(const void *a, const void *b)
@@ -55,7 +80,7 @@ static void list_lines(const struct estimate *estimate, struct findings *finding
 {
 	struct walker walker = walker_of(findings->profile);
 
-	for_each_row(line, &estimate->stalls.lines) {
+	for_each_row(line, &estimate->survey.stalls.lines) {
 		*add_row(&findings->lines) = *line;
 		findings->sharing[line->sharing].cost += line->cost;
 		findings->sharing[line->sharing].nr_lines++;
@@ -78,7 +103,7 @@ void find_accesses(const struct estimate *estimate, struct findings *findings)
 {
 	findings->has_stalls = findings->has_estimate && findings->has_calls &&
 			       findings->profile->run.rows->timer_mode != TIMER_OFF;
-	sum_stalls(&estimate->accounts, &estimate->stalls, findings);
+	sum_stalls(estimate, findings);
 	list_lines(estimate, findings);
 	find_sharing_sites(estimate, findings);
 }

@@ -2,6 +2,7 @@
 /* Runs the model under each scenario, and draws the verdict from the range. */
 #include <stdlib.h>
 
+#include "model/account/faults.h"
 #include "model/memory/peaks.h"
 #include "model/memory/regions.h"
 #include "model/range.h"
@@ -13,11 +14,10 @@
 #include "model/verdict/evidence.h"
 #include "model/verdict/gaps.h"
 #include "model/verdict/missed.h"
+#include "model/verdict/unexplained.h"
 
 /* Shorter runs are mostly start-up, and give too few polls to tell 5% from none. */
 #define MIN_WALL_NS (50 * NSEC_PER_MSEC)
-/* Another layout may save this much of the heap's stalls, in ways that no cause covers. */
-#define UNEXPLAINED_STALLS 0.2
 
 static void list_causes(const struct estimate *estimate, const struct outcome *outcomes,
 			struct findings *findings)
@@ -35,7 +35,7 @@ static void list_causes(const struct estimate *estimate, const struct outcome *o
 		finding->lost = widen((struct range){ outcomes[SCENARIO_LOW].causes[cause],
 						      outcomes[SCENARIO_MID].causes[cause],
 						      outcomes[SCENARIO_HIGH].causes[cause] },
-				      samples_within(findings, findings->wall_ns));
+				      samples_within(findings, findings->wall_ns), 0);
 		if (finding->lost.mid > 0)
 			find_cause_sites(estimate, &outcomes[SCENARIO_MID], findings, finding);
 	}
@@ -90,6 +90,17 @@ static void choose_subjects(const struct accounts *accounts, const struct outcom
 	free(critical_ns);
 }
 
+static double growth_share(const struct accounts *accounts)
+{
+	double growth = 0, all = 0;
+
+	for_each_row(process, &accounts->processes) {
+		growth += count_growth(accounts, process);
+		all += count_excess_faults(accounts, process);
+	}
+	return ratio(growth, all);
+}
+
 void analyse(const struct profile *profile, struct findings *findings)
 {
 	const struct run_row *run = profile->run.rows;
@@ -108,18 +119,17 @@ void analyse(const struct profile *profile, struct findings *findings)
 		.wall_ns = (double)run->wall_ns,
 		.overhead = outcomes[SCENARIO_MID].overhead,
 	};
+	find_unexplained(likeliest, findings);
 	findings->lost =
 		widen((struct range){ outcomes[SCENARIO_LOW].lost, outcomes[SCENARIO_MID].lost,
 				      outcomes[SCENARIO_HIGH].lost },
-		      samples_within(findings, findings->wall_ns));
+		      samples_within(findings, findings->wall_ns), layout_error(likeliest));
+	findings->lost.high = with_unexplained(findings, findings->lost.high);
+	findings->growth_share = growth_share(&likeliest->accounts);
 	choose_subjects(&likeliest->accounts, &outcomes[SCENARIO_MID], findings);
 	findings->missed = find_missed(findings);
 	findings->has_estimate = findings->subject && run->wall_ns >= MIN_WALL_NS;
 	find_accesses(likeliest, findings);
-	findings->lost.high = fmin(
-		MAX_LOST, findings->lost.high + UNEXPLAINED_STALLS * (1 - findings->lost.high) *
-							(findings->stalls[STALL_HEAP_PROGRAM] +
-							 findings->stalls[STALL_IN_CALLS]));
 	findings->doubt = doubt_about(findings, &findings->lost);
 	findings->verdict = verdict_on(findings, &findings->lost);
 	list_causes(likeliest, outcomes, findings);

@@ -39,7 +39,7 @@ static void add_samples(const struct estimate *estimate, const struct outcome *o
 		/* A block may fault in any thread, whichever allocated it. */
 		double relevance =
 			kind == SAMPLE_REFAULT ?
-				count_refaults(accounts, process_of(accounts, thread)) > 0 :
+				count_excess_faults(accounts, process_of(accounts, thread)) > 0 :
 				ratio(critical_ns_of(estimate, outcome, sample->thread, cause),
 				      sampled[sample->thread]);
 
@@ -49,10 +49,10 @@ static void add_samples(const struct estimate *estimate, const struct outcome *o
 	free(sampled);
 }
 
-static void add_access(struct evidence *evidence, const struct access_row *row, double weight)
+static void add_access(struct evidence *evidence, int64_t site, int64_t code, double weight)
 {
-	push_row(&evidence->sites, row->site, weight);
-	push_row(&evidence->stalls, row->code, weight);
+	push_row(&evidence->sites, site, weight);
+	push_row(&evidence->stalls, code, weight);
 }
 
 static void rank_evidence(const struct profile *profile, struct evidence *evidence,
@@ -89,11 +89,10 @@ void find_cause_sites(const struct estimate *estimate, const struct outcome *out
 
 	if (cause_types[cause->id]->stage != STAGE_USE)
 		add_samples(estimate, outcome, cause->id, &evidence);
-	for_each_row(stall, &estimate->stalls.samples)
-		if (stall->blamed_ns > 0 && stall->cause == cause->id)
-			add_access(&evidence, stall->row,
-				   stall->blamed_ns *
-					   criticality(estimate, outcome, stall->row->thread));
+	for_each_row(blame, &estimate->blames[cause->id])
+		if (blame->ns > 0 && (blame->site != NONE || blame->code != NONE))
+			add_access(&evidence, blame->site, blame->code,
+				   blame->ns * criticality(estimate, outcome, blame->thread));
 	list_stacks(&evidence, cause, findings);
 	rank_evidence(findings->profile, &evidence, &cause->sites, &cause->stalls);
 }
@@ -103,9 +102,10 @@ void find_sharing_sites(const struct estimate *estimate, struct findings *findin
 	for (int sharing = SHARING_TRUE; sharing <= SHARING_PROGRAM; sharing++) {
 		struct evidence evidence = { 0 };
 
-		for_each_row(line, &estimate->stalls.lines)
+		for_each_row(line, &estimate->survey.stalls.lines)
 			for (int i = 0; i < line->nr_parties && (int)line->sharing == sharing; i++)
-				add_access(&evidence, line->parties[i].row,
+				add_access(&evidence, line->parties[i].row->site,
+					   line->parties[i].row->code,
 					   (double)line->parties[i].nr_samples);
 		rank_evidence(findings->profile, &evidence, &findings->sharing[sharing].sites,
 			      &findings->sharing[sharing].stalls);

@@ -10,6 +10,31 @@ static bool has_page_probes(const struct profile *profile)
 	return false;
 }
 
+static bool lacks_traces(const struct estimate *estimate, const struct findings *findings)
+{
+	for_each_row(process, &estimate->survey.layout.processes)
+		if (process->nr_traces)
+			return false;
+	return findings->subject;
+}
+
+static enum gap_reason trace_gap(const struct findings *findings)
+{
+	switch (findings->subject->trace_obstacle) {
+	case NONE:
+		return GAP_OLD_PROFILE;
+	case TRACES_FORBIDDEN:
+		return GAP_HEAP_HIDDEN;
+	case TRACES_MEMORY_LIMIT:
+		return GAP_NO_ROOM_TO_TRACE;
+	case TRACES_EMULATOR_FAILED:
+		return GAP_NO_EMULATOR;
+	default:
+		return findings->profile->run.rows->timer_mode == TIMER_OFF ? GAP_NO_TIMER :
+									      GAP_NO_TRACES;
+	}
+}
+
 enum gap_reason gap_of(const struct estimate *estimate, const struct findings *findings,
 		       enum cause cause)
 {
@@ -33,7 +58,9 @@ enum gap_reason gap_of(const struct estimate *estimate, const struct findings *f
 		return GAP_HEAP_HIDDEN;
 	if (needs & NEEDS_OBJECT_MAP && findings->missed.lacks_subjects_map)
 		return GAP_PARTIAL_MAP;
-	if (needs & NEEDS_SHARING_COSTS && estimate->stalls.lines.nr &&
+	if (needs & NEEDS_TRACES && lacks_traces(estimate, findings))
+		return trace_gap(findings);
+	if (needs & NEEDS_SHARING_COSTS && estimate->survey.stalls.lines.nr &&
 	    !estimate->accounts.costs->shared_ns[INCREMENT_LOCKED])
 		return GAP_NO_SHARING_COSTS;
 	return GAP_NONE;

@@ -13,12 +13,10 @@
 #include "profile/profile.h"
 #include "record/command/launch.h"
 
-#define AGENT_FILE "libmemperf-agent.so"
-
-char *agent_path(void)
+char *helper_path(const char *name)
 {
 	/* In the build tree, and installed. */
-	static const char *const places[] = { "/" AGENT_FILE, "/../lib/memperf/" AGENT_FILE };
+	static const char *const places[] = { "/", "/../lib/memperf/" };
 	char *self = realpath("/proc/self/exe", NULL);
 	char *found = NULL;
 
@@ -26,7 +24,7 @@ char *agent_path(void)
 		return NULL;
 	*strrchr(self, '/') = '\0';
 	for (size_t i = 0; !found && i < ARRAY_SIZE(places); i++) {
-		char *path = concat(self, places[i], NULL);
+		char *path = concat(self, places[i], name, NULL);
 
 		found = realpath(path, NULL);
 		free(path);

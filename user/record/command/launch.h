@@ -15,8 +15,11 @@ struct launch {
 	int ended;    /* with a @parent, readable once it has ended */
 };
 
-/* To be freed; NULL if the agent is missing. */
-char *agent_path(void);
+#define AGENT_FILE "libmemperf-agent.so"
+#define EMULATOR_FILE "memperf-emulator"
+
+/* Of one of those files. To be freed; NULL if it is missing. */
+char *helper_path(const char *name);
 
 /* Sets this process up for recording, in ways that a command must not inherit. */
 void prepare_recorder(void);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The timer's access samples: a bounded, even selection from the whole run. */
 #include "record/heap/accesses.h"
-#include "record/heap/placement.h"
-#include "x86/sweep.h"
 
 /* A full table drops every other row, and takes half as many from then on. */
 #define MAX_ACCESSES 8192
@@ -26,18 +24,13 @@ struct access_row access_of(struct recording *recording, struct process *process
 		.site = NONE,
 		.owner = NONE,
 		.inherited = NONE,
-		.in_step = NONE,
-		.pointer_offset = NONE,
 		.file_address = NONE,
-		.successor_distance = NONE,
 	};
 	const struct location_row *code;
 	int64_t in_file;
 
 	for (int event = 0; event < NR_EVENTS; event++)
 		row.events[event] = NONE;
-	for (int bin = 0; bin < NR_BINS; bin++)
-		row.neighbour_bytes[bin] = NONE;
 	if (row.code == NONE)
 		return row;
 	code = &profile->locations.rows[profile->frames.rows[row.code].location];
@@ -73,25 +66,11 @@ static void thin_out(struct recording *recording)
 	recording->nr_access_thinnings++;
 }
 
-static void observe_loop(const struct timer_sample *sample, const struct decoded_access *access,
-			 struct access_row *row)
-{
-	struct loop_window code;
-	uint64_t offset;
-
-	if (!read_process(sample->pid, &code, access->ip - MAX_LOOP_BYTES, sizeof(code)))
-		return;
-	row->in_step = find_sweep(&code, sample->registers, &offset);
-	if (row->in_step)
-		row->pointer_offset =
-			(int64_t)((access->address - offset - row->object) & INT64_MAX);
-}
-
 static void add_access(struct recording *recording, const struct task *task,
 		       const struct timer_sample *sample, const struct decoded_access *access,
 		       struct access_row row)
 {
-	struct memperf_map map = heap_of(task->process);
+	struct memperf_map map = map_of(&task->process->heap);
 	struct memperf_object object;
 
 	row.cpu = sample->cpu;
@@ -99,15 +78,9 @@ static void add_access(struct recording *recording, const struct task *task,
 	row.read_bytes = access->reads ? line_mask(access->address, access->width) : 0;
 	row.written_bytes = access->writes ? line_mask(access->address, access->width) : 0;
 	if (memperf_object_recall(&map, access->address, &object) ||
-	    memperf_object_lookup(&map, access->address, &object)) {
+	    memperf_object_lookup(&map, access->address, &object))
 		access_set_object(recording, task->process, &row, object.start, object.size,
 				  object.context);
-		if (!row.in_allocator && object.size <= MEMPERF_SMALL_MAX)
-			observe_placement(task->process, &object, access->source, sample->registers,
-					  &row);
-		if (!row.in_allocator && access->width)
-			observe_loop(sample, access, &row);
-	}
 	*add_row(&recording->profile->accesses) = row;
 	if (recording->profile->accesses.nr == MAX_ACCESSES)
 		thin_out(recording);

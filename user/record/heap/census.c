@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "record/heap/census.h"
-#include "record/heap/heap.h"
+#include "record/heap/window.h"
 #include "record/task/procfs.h"
 
 /* A share is then right to about three points. */
@@ -57,7 +57,7 @@ static bool held_large_block(const struct memperf_map *map, uint64_t page)
 
 static void count_page(struct census *census, uint64_t page, double weight)
 {
-	struct memperf_map map = heap_of(census->process);
+	struct memperf_map map = map_of(&census->process->heap);
 	struct memperf_object last = { .size = 8 };
 	uint64_t position = page, end = page + PAGE_BYTES;
 	struct heap_window window;
@@ -93,7 +93,7 @@ static void count_page(struct census *census, uint64_t page, double weight)
 /* Takes one page in every @stride, at a random phase. */
 static void count_leaf(struct census *census, uint64_t start, double weight, double stride)
 {
-	struct memperf_map map = heap_of(census->process);
+	struct memperf_map map = map_of(&census->process->heap);
 	uint64_t leaf = memperf_map_leaf(&map, start);
 	size_t nr;
 
@@ -103,6 +103,7 @@ static void count_leaf(struct census *census, uint64_t start, double weight, dou
 	census->bytes[CENSUS_AGENT] += weight * (double)(nr * PAGE_BYTES);
 
 	nr = find_resident(census, start, LEAF_PAGES);
+	stride = fmax(stride, (double)nr / NR_SAMPLED_PAGES);
 	for (size_t i = 0;; i++) {
 		size_t index = (size_t)(((double)i + drand48()) * stride);
 
@@ -159,6 +160,9 @@ static void take_census(struct tasks *tasks, struct process *process)
 	census.pagemap = open(path, O_RDONLY | O_CLOEXEC);
 	if (census.pagemap < 0)
 		return;
+	/* The stride follows from this, and the heap may have grown a hundredfold since it was
+	 * read. */
+	procfs_read_memory(tasks, process);
 	count_leaves(&census);
 	close(census.pagemap);
 	procfs_read_memory(tasks, process);

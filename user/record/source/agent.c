@@ -40,7 +40,7 @@ static char *agent_start(struct source *source)
 	int err = listener_open(&agent->listener);
 	char *error = NULL;
 
-	agent->path = agent_path();
+	agent->path = helper_path(AGENT_FILE);
 	if (!agent->path)
 		error = xstrdup(
 			"libmemperf-agent.so is neither beside memperf-run nor in ../lib/memperf");

@@ -5,7 +5,6 @@
 #include "base/hot_table.h"
 #include "kernel/pmu_events.h"
 #include "record/heap/accesses.h"
-#include "record/heap/placement.h"
 #include "record/source/source.h"
 #include "record/task/job.h"
 
@@ -16,8 +15,6 @@
 /* These bound the profile's size. */
 #define MAX_REGIONS 8192
 #define MAX_LINES 4096
-/* Each reads the target a few dozen times. This keeps the rate to that of the timer. */
-#define PLACEMENTS_PER_DRAIN 100
 /* Holds any frame's row. */
 #define FRAME_BITS 17
 
@@ -27,7 +24,6 @@ struct module {
 	struct recording *recording;
 	struct job drain;
 	struct hot_table regions, lines;
-	int nr_placements;			   /* in this drain */
 	TABLE_OF(struct memperf_image_row) images; /* those in this drain */
 	bool measures[NR_EVENTS];
 	bool failed;
@@ -60,10 +56,10 @@ static struct hot_key line_key(const void *row)
 				 line->address };
 }
 
-/* Of lines with one sample, those that missed tell more, and those with a placement most. */
+/* Of lines with one sample, those that missed tell more. */
 static int64_t heat(const struct access_row *line)
 {
-	return line->nr_samples + access_misses(line) + has_placement(line);
+	return line->nr_samples + access_misses(line);
 }
 
 static int hotter_first(const void *a, const void *b)
@@ -126,22 +122,16 @@ static int64_t thread_row_of(struct tasks *tasks, struct process *process, pid_t
 	return row == NONE ? task_get(tasks, process, tid)->row : row;
 }
 
-/* The object may have been freed since its samples, and then keeps what they say of it. */
-static void look_at_object(struct module *module, struct process *process,
-			   const struct memperf_line_row *sums, struct access_row *line)
+/* A large one may have been freed since its samples, and then its size is not known. */
+static void find_size(struct process *process, const struct memperf_line_row *sums,
+		      struct access_row *line)
 {
-	struct memperf_map map = heap_of(process);
+	struct memperf_map map = map_of(&process->heap);
 	struct memperf_object object;
-	bool is_small = line->object_size != NONE;
 
-	if (is_small && (!access_misses(line) || module->nr_placements++ >= PLACEMENTS_PER_DRAIN))
-		return;
-	if (!memperf_object_lookup(&map, line->address, &object) || object.start != sums->object ||
-	    object.context != sums->context)
-		return;
-	line->object_size = (int64_t)(object.size & INT64_MAX);
-	if (is_small)
-		observe_placement(process, &object, 0, NULL, line);
+	if (line->object_size == NONE && memperf_object_lookup(&map, line->address, &object) &&
+	    object.start == sums->object && object.context == sums->context)
+		line->object_size = (int64_t)(object.size & INT64_MAX);
 }
 
 static void add_line(struct module *module, const struct memperf_line_row *sums)
@@ -171,7 +161,7 @@ static void add_line(struct module *module, const struct memperf_line_row *sums)
 		if (module->measures[event])
 			line->events[event] += sums->sums.count[classes[event]];
 	if (line->object != NONE && process->segment && line->nr_samples == sums->sums.samples)
-		look_at_object(module, process, sums, line);
+		find_size(process, sums, line);
 }
 
 static void take_row(enum memperf_table_id table, const union module_row *row, void *arg)
@@ -252,7 +242,6 @@ static void module_source_flush(struct source *source)
 	if (module->failed)
 		return;
 	module->images.nr = 0;
-	module->nr_placements = 0;
 	module->failed = module_drain(&module->client, &module->session, take_row, module) ||
 			 module_status(&module->client, &module->session, &status);
 	if (module->failed) {

@@ -31,7 +31,7 @@ enum source_flag {
 	SOURCE_OPTIONAL = 1 << 0,
 	/* It cannot watch a process that is already running. */
 	SOURCE_NEEDS_COMMAND = 1 << 1,
-	/* It only adds to another source, and users never see its name. */
+	/* It only adds to another source, and no report lists it. */
 	SOURCE_UNLISTED = 1 << 2,
 };
 
@@ -52,6 +52,8 @@ struct source_ops {
 	void (*receive)(struct source *source);
 	/* Adds all that it holds to the profile, because a process is about to be removed. */
 	void (*flush)(struct source *source);
+	/* Then lets go of that process. */
+	void (*end_process)(struct source *source, struct process *process);
 	/* Adds the last of what it holds, once every process has been removed. */
 	void (*finish)(struct source *source);
 	/* Fills in its part of the interval that was just closed. */

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "record/heap/accesses.h"
-#include "record/heap/heap.h"
+#include "record/layout/publish.h"
 #include "record/source/source.h"
 #include "x86/idioms.h"
 #include "x86/registers.h"
@@ -114,6 +114,15 @@ static bool serves_lock(long number, const struct timer_sample *sample)
 	       number == SYS_clock_nanosleep;
 }
 
+/* Going to sleep for another thread, and waking up again, is part of the wait. */
+static bool is_waiting(long number, const struct timer_sample *sample)
+{
+	uint32_t operation = sample->registers[REGISTER_SECOND_ARGUMENT] & FUTEX_CMD_MASK;
+
+	return number == SYS_sched_yield ||
+	       (number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET));
+}
+
 static enum place place_in_allocator(const struct timer_sample *sample,
 				     const struct code_window *code)
 {
@@ -132,7 +141,7 @@ static enum place place_in_program(const struct timer_sample *sample,
 {
 	if (sample->in_kernel && !sample->in_syscall)
 		return PLACE_PROGRAM_FAULT;
-	if (follows_pause(code) || syscall_number(code) == SYS_sched_yield)
+	if (follows_pause(code) || is_waiting(syscall_number(code), sample))
 		return PLACE_PROGRAM_SPIN;
 	if (!sample->in_syscall)
 		return PLACE_PROGRAM;
@@ -189,6 +198,20 @@ static enum place find_place(struct process *process, const struct timer_sample 
 	}
 }
 
+static void offer_for_trace(struct recording *recording, const struct task *task,
+			    const struct timer_sample *sample, double ns)
+{
+	struct tracer *tracer = task->process->tracer;
+
+	publish_sample(recording, task->process, sample->stack.ip);
+	tracer_add_time(tracer, ns);
+	if (tracer_is_ready(tracer))
+		tracer_begin(tracer, task, recording->tasks.now_ns,
+			     &(struct thread_state){ sample->registers, sample->stack.ip,
+						     sample->flags, sample->stack.bytes,
+						     sample->stack.size });
+}
+
 static void take(const struct timer_sample *sample, void *arg)
 {
 	struct collection *collection = arg;
@@ -209,6 +232,8 @@ static void take(const struct timer_sample *sample, void *arg)
 		return;
 	code = read_code(sample);
 	place = find_place(process, sample, &code);
+	if (place == PLACE_PROGRAM && process->tracer)
+		offer_for_trace(recording, task, sample, TIMER_PERIOD_NS / collection->chance);
 	if (place == PLACE_PROGRAM || place == PLACE_ALLOCATOR)
 		accesses_add(recording, task, sample, &code, place == PLACE_ALLOCATOR,
 			     TIMER_PERIOD_NS / collection->chance);

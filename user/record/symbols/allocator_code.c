@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "allocators/allocator.h"
+#include "base/arithmetic.h"
+#include "base/sizes.h"
 #include "record/symbols/allocator_code.h"
 
 /* Entry points are enough to unwind to, but for the functions that they leave by a jump. */
@@ -11,6 +13,8 @@ static const char entry_points[] =
 	"?(__libc_)@(malloc|calloc|realloc|free|cfree|memalign|posix_memalign|aligned_alloc)";
 
 #define NOT_FOUND SIZE_MAX
+/* Of a section. The recorder polls no thread meanwhile, and this takes it 10 ms. */
+#define MAX_SEARCHED_BYTES (32 * MIB)
 
 struct search {
 	struct allocator_code code;
@@ -60,6 +64,28 @@ static size_t identify(Dwfl_Module *module, const char *path)
 	return best;
 }
 
+/* In the parts of the file that are loaded and cannot be written. */
+static size_t identify_stripped(Dwfl_Module *module)
+{
+	Elf *elf = dwfl_module_getelf(module, &(GElf_Addr){ 0 });
+
+	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		Elf_Data *data;
+
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_PROGBITS ||
+		    (header.sh_flags & (SHF_ALLOC | SHF_WRITE | SHF_EXECINSTR)) != SHF_ALLOC ||
+		    !(data = elf_rawdata(section, NULL)))
+			continue;
+		for (size_t i = 0; allocators[i]; i++)
+			if (allocators[i]->message &&
+			    memmem(data->d_buf, MIN(data->d_size, MAX_SEARCHED_BYTES),
+				   allocators[i]->message, strlen(allocators[i]->message)))
+				return i;
+	}
+	return NOT_FOUND;
+}
+
 static size_t identify_file(const char *file)
 {
 	for (size_t i = 0; allocators[i]; i++)
@@ -100,6 +126,8 @@ static int search_module(Dwfl_Module *module, void **unused, const char *path, D
 		which = identify(module, path);
 		if (which != NOT_FOUND)
 			add_functions(search, module, which);
+		else if (!matches("*.so?(.*)", file))
+			which = identify_stripped(module);
 	}
 	if (which < search->best)
 		search->best = which;

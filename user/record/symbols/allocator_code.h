@@ -13,7 +13,7 @@ struct code_range {
 
 struct allocator_code {
 	const char *name;		    /* NULL: none was found */
-	TABLE_OF(struct code_range) ranges; /* in order; the rows are to be freed */
+	TABLE_OF(struct code_range) ranges; /* in order, and to be freed; none if it is stripped */
 };
 
 /* Each takes in the one before. */

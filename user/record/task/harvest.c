@@ -20,8 +20,8 @@
 #define MIN_PROBE_PERIOD 4099.0 /* a page, but not in step with one */
 #define MAX_PROBE_PERIOD 1e12
 
-_Static_assert(SMALL_OBJECT_BYTES == MEMPERF_SMALL_MAX && NR_ALLOCATION_TICKS == MEMPERF_NR_STAMPS,
-	       "the model reads profiles by these, so a change needs a new format");
+_Static_assert(SMALL_OBJECT_BYTES == MEMPERF_SMALL_MAX,
+	       "the model reads profiles by this, so a change needs a new format");
 
 #define terminate(buffer) ((buffer)[sizeof(buffer) - 1] = '\0')
 
@@ -56,6 +56,8 @@ void agent_attach(struct tasks *tasks, struct process *process, struct segment *
 	process->has_stand_in = false;
 	process->segment = segment;
 	copy_image(process);
+	process->heap = (struct remote_heap){ process->pid, segment, image->map_directory, { 0 } };
+	row->is_forked = row->pid != NONE && READ_ONCE(segment->is_forked);
 	if (row->allocator)
 		return; /* a shared row keeps its first description */
 	if (row->pid != NONE)
@@ -165,18 +167,6 @@ static int64_t plausible(int64_t value)
 	return value > -(MAX_GAIN << 8) && value < MAX_GAIN << 8 ? value : 0;
 }
 
-/* Several types share a counter, so each takes no more than its own @count. */
-static int64_t general_gain(struct task *task, unsigned int type, int64_t count)
-{
-	uint64_t *seen = general_calls(task->harvested, type);
-	int64_t gained = gain(general_calls(task->slot, type), seen);
-
-	if (gained <= count)
-		return gained;
-	*seen -= gained - count;
-	return count;
-}
-
 static void harvest_calls(struct tasks *tasks, struct task *task)
 {
 	for (unsigned int type = 0; type < NR_CALL_TYPES; type++) {
@@ -189,7 +179,6 @@ static void harvest_calls(struct tasks *tasks, struct task *task)
 			continue;
 		row = task_call_row(tasks, task, type);
 		row->count += count;
-		row->general += general_gain(task, type, count);
 		if (!call_frees(row->kind) && type & CALL_REUSED)
 			row->reused += count;
 		task_slice(tasks, task)->calls += count;
@@ -239,6 +228,8 @@ static void harvest(struct tasks *tasks, struct task *task)
 	row->inside_faults += fmax(0, estimate_gain(&probes->inside_faults, &seen->inside_faults));
 	row->touched_pages += fmax(0, estimate_gain(&probes->touched_pages, &seen->touched_pages));
 	row->probe_variance += fmax(0, estimate_gain(&probes->variance, &seen->variance));
+	row->nr_paces += fmax(0, estimate_gain(&probes->nr_paces, &seen->nr_paces));
+	row->pace += fmax(0, estimate_gain(&probes->pace, &seen->pace));
 	/* One thread may free what another probed: only the process's sum means anything. */
 	task->process->pending_pages += estimate_gain(&probes->pending_pages, &seen->pending_pages);
 }

@@ -16,10 +16,10 @@ struct recording {
 	const struct session *session;
 
 	/* Called before a process is removed, for sources that hold samples of it. May be NULL. */
-	void (*flush_sources)(struct recording *recording);
+	void (*flush_sources)(struct recording *recording, struct process *process);
 
 	/* These find the rows of the profile's tables of the same names. */
-	struct index locations, frames, samples, allocations;
+	struct index locations, frames, samples, allocations, instructions, misses;
 	int64_t nr_call_stacks;
 	unsigned int nr_access_thinnings;
 };

@@ -112,8 +112,10 @@ void stacks_find_allocators(struct recording *recording)
 		code->found = unwinder_find_allocator(unwinder_of(process),
 						      process->segment ? IN_EXECUTABLE :
 									 IN_KNOWN_LIBRARIES);
-		if (code->found.name)
+		if (code->found.name) {
 			row->found_allocator = code->found.name;
+			row->found_is_stripped = !code->found.ranges.nr;
+		}
 	}
 }
 
@@ -121,8 +123,10 @@ void stacks_forget_allocator(struct recording *recording, struct process *proces
 {
 	struct process_code *code = code_of(process);
 
-	if (code->found.name)
+	if (code->found.name) {
 		process_row(&recording->tasks, process)->found_allocator = NULL;
+		process_row(&recording->tasks, process)->found_is_stripped = false;
+	}
 	free(code->found.ranges.rows);
 	code->found = (struct allocator_code){ 0 };
 	code->searched = false;
@@ -356,5 +360,7 @@ void stacks_free(struct recording *recording)
 	index_free(&recording->frames);
 	index_free(&recording->samples);
 	index_free(&recording->allocations);
+	index_free(&recording->instructions);
+	index_free(&recording->misses);
 	binaries_free();
 }

@@ -5,9 +5,8 @@
 
 #include <sys/types.h>
 
-#include "memperf/object_lookup.h"
-#include "memperf/segment.h"
 #include "profile/profile.h"
+#include "record/task/remote_heap.h"
 
 /* Later ones share a row. These bound the profile's size. */
 #define MAX_PROCESS_ROWS 512
@@ -70,7 +69,8 @@ struct process {
 	/* harvest.c */
 	struct segment *segment; /* NULL: no agent. The target can write to it. */
 	struct image image;	 /* a checked copy */
-	bool has_stand_in;	 /* @segment is the recorder's copy of its parent's */
+	struct remote_heap heap;
+	bool has_stand_in; /* @segment is the recorder's copy of its parent's */
 	TABLE_OF(struct task *) slot_tasks;
 	int64_t live_bytes_of_gone; /* allocated by threads that have ended */
 	int64_t live_bytes;
@@ -83,9 +83,14 @@ struct process {
 	/* obstacle.c */
 	uint64_t examined_sp;
 
-	/* heap.c and census.c */
-	struct memperf_map_memo map_memo;
+	/* census.c */
 	int64_t census_resident_bytes;
+
+	/* source/traces.c */
+	struct tracer *tracer; /* NULL unless it has been considered for one, and got it */
+	bool is_considered;
+	pid_t asked_tid; /* for its registers; 0: none is */
+	int64_t asked_ns;
 
 	/* stacks.c */
 	struct process_code *code; /* NULL until it is first needed */

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The call log from the agent's end to the recorder's, and the model placement that it feeds. */
+#include <string.h>
+#include <sys/mman.h>
+
+#include "random.h"
+#include "record/layout/log_reader.h"
+
+/* The agent is no library to link with: it would take over this program's malloc(). */
+#include "agent/log.c" /* NOLINT(bugprone-suspicious-include) */
+
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+#define HEAP (1UL << 40)
+#define NR_BLOCKS 3000
+#define NR_THREADS 3
+
+struct segment *segment;
+struct memperf_context *contexts;
+__tls struct slot *own_slot;
+
+static struct placement *placement;
+static struct log_reader reader;
+static struct thread threads[NR_THREADS];
+
+static int start_afresh(void **state)
+{
+	(void)state;
+	segment = mmap(NULL, sizeof(*segment), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		       -1, 0);
+	for (int words = 1; words <= MAX_REFERENCE_BYTES / 8; words++)
+		segment->contexts[MEMPERF_FIRST_CONTEXT + words].size = words * 8;
+	placement = placement_new(64 * MIB);
+	memset(&reader, 0, sizeof(reader));
+	memset(threads, 0, sizeof(threads));
+	return 0;
+}
+
+static int clean_up(void **state)
+{
+	(void)state;
+	placement_free(placement);
+	return munmap(segment, sizeof(*segment));
+}
+
+static void log_call(int thread, uint64_t block, unsigned int event)
+{
+	own_slot = &segment->slots[thread];
+	log_renew(&threads[thread], true);
+	log_add(&threads[thread], block, event);
+}
+
+static void allocate(int thread, uint64_t block, unsigned int size)
+{
+	log_call(thread, block, MEMPERF_FIRST_CONTEXT + size / 8);
+}
+
+/* 0 if the model does not move it. */
+static uint64_t model_of(uint64_t address)
+{
+	struct placed found = { 0 };
+
+	log_read(&reader, segment, placement);
+	placement_find(placement, address, &found);
+	return found.model;
+}
+
+TEST(blocks_of_one_size_lie_side_by_side_whatever_came_between)
+{
+	for (uint64_t i = 0; i < 5000; i++) {
+		allocate(0, HEAP + i * 4096, 48);
+		allocate(0, HEAP + i * 4096 + 64, 400);
+	}
+	for (uint64_t i = 0; i < 5000; i++)
+		assert_int_equal(model_of(HEAP + i * 4096 + 40), model_of(HEAP) + i * 48 + 40);
+	assert_int_equal(model_of(HEAP + 48), 0);
+}
+
+TEST(a_block_that_was_just_freed_is_used_first)
+{
+	allocate(0, HEAP, 32);
+	allocate(0, HEAP + 32, 32);
+	log_call(0, HEAP, LOG_FREE);
+	allocate(0, HEAP + 4096, 32);
+	assert_int_equal(model_of(HEAP + 4096), model_of(HEAP + 32) - 32);
+	assert_int_equal(model_of(HEAP), model_of(HEAP + 4096));
+}
+
+TEST(a_heap_that_was_freed_in_no_order_is_filled_in_order_again)
+{
+	enum {
+		NR = 20000,
+		PRIME = 7919
+	};
+	struct reference_counts counts;
+	int nr_adjacent = 0;
+
+	for (uint64_t i = 0; i < NR; i++)
+		allocate(0, HEAP + i * 64, 64);
+	for (uint64_t i = 0; i < NR; i++)
+		log_call(0, HEAP + i * PRIME % NR * 64, LOG_FREE);
+	for (uint64_t i = 0; i < NR; i++)
+		allocate(0, 2 * HEAP + i * 64, 64);
+	for (uint64_t i = 1; i < NR; i++)
+		nr_adjacent += model_of(2 * HEAP + i * 64) == model_of(2 * HEAP + i * 64 - 64) + 64;
+	assert_true(nr_adjacent > NR - 3 * REFERENCE_CACHE_DEPTH);
+	counts = placement_counts(placement);
+	assert_int_equal(counts.nr_carved, NR);
+	assert_int_equal(counts.nr_cached + counts.nr_refilled, NR);
+	assert_in_range(counts.nr_cached, REFERENCE_CACHE_DEPTH / 2, REFERENCE_CACHE_DEPTH);
+}
+
+TEST(frees_are_cold_if_they_jump_about_a_large_heap)
+{
+	enum {
+		NR = 40000,
+		BYTES = 896
+	};
+
+	for (uint64_t stride = 1; stride < NR; stride *= 7919) {
+		int64_t before, nr_cold;
+
+		for (uint64_t i = 0; i < NR; i++)
+			allocate(0, HEAP + i * BYTES, BYTES);
+		model_of(HEAP);
+		before = placement_counts(placement).nr_cold;
+		for (uint64_t i = 0; i < NR; i++)
+			log_call(0, HEAP + i * stride % NR * BYTES, LOG_FREE);
+		model_of(HEAP);
+		nr_cold = placement_counts(placement).nr_cold - before;
+		assert_true(stride == 1 ? nr_cold <= NR / 4 : nr_cold > NR / 2);
+	}
+}
+
+TEST(a_block_that_another_thread_freed_keeps_its_place_until_it_is_used_again)
+{
+	uint64_t first;
+
+	allocate(0, HEAP, 32);
+	first = model_of(HEAP);
+	log_call(1, HEAP, LOG_REMOTE_FREE);
+	model_of(HEAP);
+	allocate(0, HEAP + 64, 32);
+	allocate(0, HEAP, 32);
+	assert_int_equal(model_of(HEAP + 64), first + 32);
+	assert_int_equal(model_of(HEAP), first);
+}
+
+TEST(an_aligned_block_stays_where_it_is)
+{
+	allocate(0, HEAP, 32);
+	log_call(0, HEAP, LOG_FREE);
+	log_call(0, HEAP, LOG_ALIGNED);
+	assert_int_equal(model_of(HEAP), 0);
+}
+
+TEST(a_full_log_makes_nobody_wait_and_its_gap_is_counted)
+{
+	allocate(0, HEAP, 32);
+	log_call(0, HEAP, LOG_FREE);
+	allocate(0, HEAP + 4096, 64);
+	for (int i = 0; i < NR_LOG_CHUNKS * LOG_CHUNK_ENTRIES; i++)
+		log_call(0, HEAP + 8192, LOG_FREE);
+	assert_true(segment->log.nr_gaps > 0);
+	/* The freed block's address may have been used since. The live one still has its place. */
+	assert_int_equal(model_of(HEAP), 0);
+	assert_int_not_equal(model_of(HEAP + 4096), 0);
+	allocate(0, HEAP + 8192, 64);
+	assert_int_equal(model_of(HEAP + 8192), model_of(HEAP + 4096) + 64);
+}
+
+TEST(a_log_that_is_read_in_time_stays_in_its_first_chunks)
+{
+	for (int i = 0; i < 100 * LOG_CHUNK_ENTRIES; i++) {
+		log_call(0, HEAP, LOG_FREE);
+		if (i % LOG_CHUNK_ENTRIES == 0)
+			model_of(HEAP);
+		assert_true(threads->log_next < 4 * LOG_CHUNK_ENTRIES);
+	}
+}
+
+TEST(a_closed_log_takes_no_chunk)
+{
+	segment->log.is_closed = true;
+	allocate(0, HEAP, 32);
+	assert_int_equal(model_of(HEAP), 0);
+	assert_int_equal(segment->log.nr_tickets + segment->log.nr_gaps, 0);
+}
+
+TEST(blocks_past_the_limit_on_memory_stay_where_they_are)
+{
+	placement_free(placement);
+	placement = placement_new(64 * KIB);
+	for (uint64_t region = 0; region < 3; region++)
+		allocate(0, HEAP + region * MIB, 32);
+	assert_int_equal(model_of(HEAP + MIB), model_of(HEAP) + 32);
+	assert_int_equal(model_of(HEAP + 2 * MIB), 0);
+}
+
+static int by_model(const void *a, const void *b)
+{
+	return compare_integers((int64_t)((const struct placed *)a)->model,
+				(int64_t)((const struct placed *)b)->model);
+}
+
+/* Each slot of the real heap holds a block of any size, for any thread, and crosses regions. */
+TEST(live_blocks_never_overlap_in_the_model)
+{
+	static struct {
+		unsigned int size;
+		int thread;
+	} live[NR_BLOCKS];
+	static struct placed places[NR_BLOCKS];
+	size_t nr = 0;
+
+	random_state = 13;
+	for (int step = 0; step < 40 * NR_BLOCKS; step++) {
+		int64_t i = random_below(NR_BLOCKS);
+		int thread = (int)random_below(NR_THREADS);
+
+		if (live[i].size)
+			log_call(thread, HEAP + i * 1040,
+				 thread == live[i].thread ? LOG_FREE : LOG_REMOTE_FREE);
+		live[i].size = one_in(3) ? 0 : 8 * (1 + random_magnitude(7));
+		live[i].thread = thread;
+		if (live[i].size)
+			allocate(thread, HEAP + i * 1040, live[i].size);
+		model_of(HEAP);
+	}
+	for (int64_t i = 0; i < NR_BLOCKS; i++) {
+		uint64_t start = HEAP + i * 1040, last = live[i].size - 1;
+
+		if (!live[i].size)
+			continue;
+		assert_true(placement_find(placement, start, &places[nr]) && places[nr].is_live);
+		assert_int_equal(model_of(start + last), places[nr].model + last);
+		places[nr++].context = live[i].size;
+	}
+	qsort(places, nr, sizeof(*places), by_model);
+	for (size_t i = 1; i < nr; i++)
+		assert_true(places[i - 1].model + places[i - 1].context <= places[i].model);
+	assert_true(nr > NR_BLOCKS / 2);
+}
+
+TEST(recent_allocations_come_back_in_order_by_size)
+{
+	struct recent_cursor cursor = { 0 };
+	struct placed found;
+
+	for (uint64_t i = 0; i < 6; i++)
+		allocate(1, HEAP + i * 64, i % 2 ? 24 : 40);
+	model_of(HEAP);
+	for (uint64_t i = 1; i < 6; i += 2) {
+		assert_true(placement_next_recent(placement, 1, 20, &cursor, &found));
+		assert_int_equal(found.real, HEAP + i * 64);
+		assert_int_equal(found.model, model_of(found.real));
+	}
+	assert_false(placement_next_recent(placement, 1, 20, &cursor, &found));
+	assert_false(placement_next_recent(placement, 0, 40, &cursor, &found));
+	assert_false(placement_next_recent(placement, 1, 5000, &cursor, &found));
+}
+
+TEST(a_log_of_nonsense_does_no_harm)
+{
+	random_state = 5;
+	for (int round = 0; round < 20; round++) {
+		uint64_t *words = (uint64_t *)&segment->log;
+
+		for (size_t i = 0; i < 40 * LOG_CHUNK_ENTRIES; i++)
+			words[i] = one_in(2) ? random_bits() :
+					       log_entry(HEAP + random_below(4096) * 8,
+							 random_below(400));
+		for (int i = 0; i < 400; i++)
+			segment->contexts[i].size = random_magnitude(16);
+		memset(segment->log.taken + 1, 0, sizeof(segment->log.taken) - sizeof(uint64_t));
+		model_of(HEAP + random_below(32768));
+	}
+	assert_true(placement_counts(placement).nr_carved > 0);
+}
+
+int main(void)
+{
+#define CASE(name) cmocka_unit_test_setup_teardown(name, start_afresh, clean_up)
+	const struct CMUnitTest tests[] = {
+		CASE(blocks_of_one_size_lie_side_by_side_whatever_came_between),
+		CASE(a_block_that_was_just_freed_is_used_first),
+		CASE(a_heap_that_was_freed_in_no_order_is_filled_in_order_again),
+		CASE(frees_are_cold_if_they_jump_about_a_large_heap),
+		CASE(a_block_that_another_thread_freed_keeps_its_place_until_it_is_used_again),
+		CASE(an_aligned_block_stays_where_it_is),
+		CASE(a_full_log_makes_nobody_wait_and_its_gap_is_counted),
+		CASE(a_log_that_is_read_in_time_stays_in_its_first_chunks),
+		CASE(a_closed_log_takes_no_chunk),
+		CASE(blocks_past_the_limit_on_memory_stay_where_they_are),
+		CASE(live_blocks_never_overlap_in_the_model),
+		CASE(recent_allocations_come_back_in_order_by_size),
+		CASE(a_log_of_nonsense_does_no_harm),
+	};
+
+	return cmocka_run_group_tests_name("placement", tests, NULL, NULL);
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The figures of the model that are neither measured in a run nor calibrated.
+ * tests/bench/fit.py reads them here, fits them to the benchmark's programs, and
+ * prints what they should be.
+ */
+#ifndef MODEL_COEFFICIENTS_H
+#define MODEL_COEFFICIENTS_H
+
+/* How long each kind of miss holds a thread up, where a load of a new line counts 1. */
+#define STORE_COST 0.1
+#define WARM_LINE_COST 0.3
+#define PREFETCHED_COST 0.03
+#define CONFLICT_COST 0.15
+#define DEEP_CONFLICT_COST 1.0
+#define PAGE_COST 3.0
+#define WARM_PAGE_COST 0.3
+#define NEXT_PAGE_COST 1.5
+#define PAGE_AGAIN_COST 0.04
+/* That unit, in instructions, in the median program. A run's timer samples overrule it. */
+#define USUAL_MISS_INSTRUCTIONS 60.0
+
+/* What the best allocator's call costs, in rounds of the agent's fixed loop. */
+#define STEP_COST 1.8
+/* What it adds to an allocation if the block was freed long ago, and if it is new. */
+#define REFILL_COST 2.0
+#define CARVE_COST 4.0
+/* What a call for a cold block adds, in loads at random from the heap. Several overlap. */
+#define COLD_CALL_COST 0.15
+/* The program's code evicts the allocator's, which then costs this share of the program's time. */
+#define EVICTION_SHARE 0.008
+/* A call's wait for the block that it returns: the share that any allocator would have. */
+#define BLOCK_STALL_SHARE 0.6
+/* A real program's page fault, in those of the calibration, whose pages were in use just before. */
+#define REAL_FAULT_COST 1.2
+/* The best allocator's heap has this many pages for each that the program asked for. */
+#define HEAP_SLACK 1.2
+
+/* Time that a swap saves, for each second that the model placement would. */
+#define LAYOUT_GAIN 1.0
+
+/*
+ * The standard deviation of the estimate's error: the part that any run has, and the part that goes
+ * as lost * (1 - lost).
+ */
+#define LEAST_ERROR 0.015
+#define RELATIVE_ERROR 0.35
+
+#endif

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Time that no cause has explained or cleared, and how much of it could be the allocator's. */
+#include "model/verdict/unexplained.h"
+
+/* Where a layout is bad, a better one saves about this much of the waits for the heap. */
+#define BAD_LAYOUT_SHARE 0.5
+/* Without samples of those waits: in real programs, a bad one costs this much of their own time. */
+#define BAD_LAYOUT_OF_OWN_TIME 0.3
+/* An allocator that cannot be seen at all may take this much of a program's time outside the
+ * kernel. */
+#define UNSEEN_SHARE 0.5
+/* Fewer small blocks than this fit the second cache, even with a line and a page each. */
+#define FEW_BLOCKS 1000
+/* Misses within a larger block are the same wherever it starts. */
+#define MAX_PLACED_BYTES (int64_t) MIB
+
+/* By process, the CPU time that its own code waited for the heap. To be freed. */
+static double *find_heap_stalls(const struct estimate *estimate)
+{
+	double *stalled_ns = xcalloc(estimate->accounts.processes.nr, sizeof(*stalled_ns));
+
+	for_each_row(process, &estimate->survey.stalls.processes)
+		for_each_row(stall, process)
+			if (on_heap(stall) && !stall->sharing &&
+			    stall->row->object_size <= MAX_PLACED_BYTES)
+				stalled_ns[stall->process] += stall->ns;
+	return stalled_ns;
+}
+
+/* Of the process's time in its own code, if none of that had been traced. */
+static double untraced_share(const struct accounts *accounts, const struct process_account *process,
+			     double own_ns, double stalled_ns)
+{
+	const struct process_row *row = process->row;
+
+	if (accounts->profile->run.rows->timer_mode != TIMER_OFF && row->heap_hidden <= 0 &&
+	    row->map_is_partial <= 0 && row->pid != NONE)
+		return BAD_LAYOUT_SHARE * fmin(1, ratio(stalled_ns, own_ns));
+	return small_allocations(process) < FEW_BLOCKS ? 0 : BAD_LAYOUT_OF_OWN_TIME;
+}
+
+static double unprobed_ns(const struct account *thread, const struct process_account *process)
+{
+	double repeats = process->faults - or_zero(process->row->peak_resident_bytes) / PAGE_BYTES;
+
+	if (process->row->probed)
+		return 0;
+	return thread->fault_ns * thread->faults * ratio(fmax(0, repeats), process->faults);
+}
+
+/* What was charged to a found allocator is in the estimate already. */
+static double unseen_ns(const struct account *thread, const struct process_account *process)
+{
+	double cpu_ns = or_zero(thread->row->cpu_ns);
+	double kernel_ns = fmin(
+		cpu_ns, fmax(or_zero(thread->row->system_ns), thread->faults * thread->fault_ns));
+
+	return kernel_ns +
+	       (cpu_ns - kernel_ns) * (process->found_ns ? BAD_LAYOUT_OF_OWN_TIME : UNSEEN_SHARE);
+}
+
+void find_unexplained(const struct estimate *estimate, struct findings *findings)
+{
+	const struct accounts *accounts = &estimate->accounts;
+	double *stalled_ns = find_heap_stalls(estimate), *shares = findings->unexplained;
+
+	for_each_row(thread, &accounts->threads) {
+		int64_t id = thread->row->process;
+		const struct process_account *process = &accounts->processes.rows[id];
+		const struct process_layout *layout = &estimate->survey.layout.processes.rows[id];
+		double scale = share_of_run(accounts, thread - accounts->threads.rows);
+
+		if (!process->calls_are_seen) {
+			shares[UNEXPLAINED_CALLS] += scale * unseen_ns(thread, process);
+			continue;
+		}
+		shares[UNEXPLAINED_FAULTS] += scale * unprobed_ns(thread, process);
+		shares[UNEXPLAINED_LAYOUT] +=
+			scale * thread->own_ns * (1 - layout->coverage) *
+			untraced_share(accounts, process, layout->own_ns, stalled_ns[id]);
+	}
+	free(stalled_ns);
+}
+
+double layout_error(const struct estimate *estimate)
+{
+	const struct accounts *accounts = &estimate->accounts;
+	double *errors = xcalloc(accounts->processes.nr, sizeof(*errors)), sum = 0;
+
+	for_each_row(thread, &accounts->threads)
+		errors[thread->row->process] +=
+			estimate->survey.layout.processes.rows[thread->row->process].error *
+			thread->own_ns * share_of_run(accounts, thread - accounts->threads.rows);
+	for (size_t id = 0; id < accounts->processes.nr; id++)
+		sum = hypot(sum, errors[id]);
+	free(errors);
+	return LAYOUT_GAIN * sum;
+}
