@@ -13,7 +13,7 @@ UNIT_LIBS = $(LIBS) -lcmocka -Wl,--wrap=_assert_float_equal
 .PHONY: lint lint-format lint-tidy lint-warnings lint-scripts lint-layers
 BENCHMARKS := accuracy overhead forks advice merge top phases whatif collector
 
-.PHONY: bench bench-corpus $(BENCHMARKS:%=bench-%)
+.PHONY: bench bench-corpus bench-fit $(BENCHMARKS:%=bench-%)
 .SECONDARY: $(UNIT_TESTS:=.o) $(foreach kind,plain sanitized,build/$(kind)/tests/unit/finite.o)
 
 build/sanitized/%.o: %.c Makefile
@@ -31,7 +31,7 @@ build/sanitized/%_test: build/sanitized/%_test.o build/sanitized/tests/unit/fini
 
 RUN_TARGETS = $(PYTHON) tests/run.py
 ALLOCATOR_PACKAGES := libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4
-CHECK_PACKAGES := g++ libcmocka-dev $(ALLOCATOR_PACKAGES) time python3-pytest python3-pytest-xdist
+CHECK_PACKAGES := g++ libcmocka-dev $(ALLOCATOR_PACKAGES) python3-pytest python3-pytest-xdist
 
 check:
 	@tests/install-packages.sh $(BUILD_PACKAGES) $(CHECK_PACKAGES)
@@ -62,6 +62,8 @@ test-unit test-unit-plain:
 # tests/pytest.ini explains the marks.
 E2E = $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
 
+test-e2e test-e2e-quick test-e2e-usual test-e2e-together: build/bench/paced
+
 test-e2e: programs workloads
 	$(E2E)
 
@@ -80,14 +82,37 @@ test-e2e-alone: programs workloads
 bench:
 	@tests/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES)
 	@$(MAKE) -s -j$$(nproc) programs workloads
-	@$(MAKE) -s -k -j1 bench-attribution $(BENCHMARKS:%=bench-%) bench-corpus
+	@$(MAKE) -s -k -j1 bench-attribution $(BENCHMARKS:%=bench-%) bench-corpus bench-fit
 
-$(BENCHMARKS:%=bench-%): bench-%: programs workloads
+build/bench/paced: tests/bench/paced.c user/x86/pace.h
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) -O2 -Wall -Wextra -pthread -o $@ $<
+
+$(BENCHMARKS:%=bench-%): bench-%: programs workloads build/bench/paced
 	$(PYTHON) tests/bench/$*.py $(BENCH_FLAGS)
 
+# The model once more, with variables for its coefficients.
+build/fitted/model/coefficients.h: user/model/coefficients.h
+	@mkdir -p $(@D)
+	awk 'BEGIN { print "extern double coefficients[];" } \
+		/^#define [A-Z_]+ [0-9.]+$$/ { $$3 = "coefficients[" n++ "]" } { print }' $< >$@
+
+build/fitted/%.o: %.c Makefile build/fitted/model/coefficients.h
+	@mkdir -p $(@D)
+	$(CC) -Ibuild/fitted $(SOURCE_FLAGS) -O2 -MMD -MP -c -o $@ $<
+
+build/bench/evaluate: $(call objects,fitted,tests/bench/evaluate.c \
+		$(filter user/model/%,$(USER_SOURCES))) build/plain/libmemperf.a
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+bench-fit: build/bench/evaluate
+	@tests/install-packages.sh python3-numpy
+	$(PYTHON) tests/bench/fit.py $(BENCH_FLAGS)
+
 # Its packages are in no file named `packages`, so that no test installs them.
-bench-corpus: programs
-	@tests/install-packages.sh $(ALLOCATOR_PACKAGES) time $$($(PYTHON) tests/bench/corpus.py)
+bench-corpus: programs build/bench/paced
+	@tests/install-packages.sh $(ALLOCATOR_PACKAGES) $$($(PYTHON) tests/bench/corpus.py)
 	$(PYTHON) tests/bench/accuracy.py --set corpus $(BENCH_FLAGS)
 
 sources = $(shell find $(1) -name '*.mod.c' -prune -o \( $(2:%=-name '%' -o) -false \) -print)

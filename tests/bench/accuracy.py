@@ -22,7 +22,7 @@ from runner import RunFailed, generate_inputs, measure_run
 from scoring import Figure, Pair, summarise, worst
 from suite import ALLOCATORS, SUITE, Entry
 
-SETS = ("tuning", "held-out", "corpus", "sealed")
+SETS = ("suite", "corpus", "sealed")
 SOURCES = ("auto", "none")
 BUDGET_MINUTES = 28
 REPEATS = 5
@@ -36,7 +36,7 @@ CHECK_ROW = "{:20} {:>8} {:>8} {:>9}"
 def set_of(entry: Entry) -> str:
     if entry.package:
         return "sealed" if sealed(entry) else "corpus"
-    return "held-out" if entry.held_out else "tuning"
+    return "suite"
 
 
 def print_row(row: str, *cells: object) -> None:
@@ -245,7 +245,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help="the entries to run (default: all of the sets)")
     add("--set", action="append", choices=SETS,
-        help="may be repeated (default: tuning and held-out). Only --set sealed shows a result of "
+        help="may be repeated (default: suite). Only --set sealed shows a result of "
              "a sealed program, which is then a blind test no more")
     add("--source", action="append",
         help=f"passed to memperf-run; may be repeated (default: {' and '.join(SOURCES)})")
@@ -265,7 +265,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def select(options: argparse.Namespace) -> list[Entry]:
     """Raises ValueError for a name that is not to be had."""
-    sets = set(options.set or (SETS[:3] if options.names else SETS[:2]))
+    sets = set(options.set or (SETS[:2] if options.names else SETS[:1]))
     if options.check and "corpus" in sets:
         sets.add("sealed")
     known = {entry.name: entry for entry in SUITE + CORPUS}

@@ -84,8 +84,8 @@ LINKERS = [
 SOLVERS = [
     serial("z3", "z3", "z3 IN/schedules-1100.smt2", b"^sat"),
     serial("minisat", "minisat", "minisat IN/colouring-22000.cnf", b"\nSATISFIABLE", status=10),
-    serial("cadical", "cadical", "cadical -n IN/colouring-45000.cnf", b"s SATISFIABLE", status=10),
-    serial("glpsol", "glpk-utils", "glpsol --seed 1 --math SRC/transport.mod", b"OPTIMAL LP"),
+    serial("cadical", "cadical", "cadical -n IN/colouring-18000.cnf", b"s SATISFIABLE", status=10),
+    serial("glpsol", "glpk-utils", "glpsol --seed 1 --math SRC/transport.gmpl", b"OPTIMAL LP"),
     serial("clingo", "gringo", "clingo IN/reach-1500.lp", b"\nSATISFIABLE", status=30),
     serial("dot", "graphviz", "dot -Tsvg IN/graph-1600.dot", b"</svg>"),
     threaded("minimap2", "minimap2", "minimap2 -t 2 -a IN/genome-3600/genome.fa "

@@ -14,6 +14,7 @@ from suite import ROOT, Entry
 MEMPERF_RUN = "build/memperf-run"
 MEMPERF = "build/memperf"
 AGENT = "build/libmemperf-agent.so"
+EMULATOR = "build/memperf-emulator"
 # The causes whose time is lost in the program's own loads and stores.
 LAYOUT_CAUSES = ("false_sharing", "cache_conflict", "cache_locality", "tlb")
 
@@ -57,7 +58,8 @@ def kept(entry: Entry, allocator: str, source: str) -> list[Path]:
 
 def record(entry: Entry, allocator: str, source: str, number: int) -> None:
     """Does nothing if today's build has recorded that profile already."""
-    build = storage.short_digest([storage.digest(ROOT / name) for name in (MEMPERF_RUN, AGENT)])
+    build = storage.short_digest([storage.digest(ROOT / name)
+                                  for name in (MEMPERF_RUN, AGENT, EMULATOR)])
     profile = storage.directory(entry) / source / allocator / f"{build}-{number}.memperf"
     if profile.exists():
         return

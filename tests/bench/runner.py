@@ -17,6 +17,7 @@ from suite import ALLOCATORS, INPUTS, OUTPUT, ROOT, Entry
 
 # Entries run for about a second, so one that takes this long has hung.
 TIMEOUT_SECONDS = 60
+PACED = "build/bench/paced"
 # The caller's environment could tune or replace the allocator, so none of it is passed on.
 BASE_ENV = {"PATH": "/usr/bin:/bin", "LC_ALL": "C"}
 
@@ -30,6 +31,8 @@ class Usage(NamedTuple):
     cpu_seconds: float
     # Of the largest process.
     peak_resident_bytes: int
+    # How fast its CPUs ran a fixed loop meanwhile, in a unit of the machine's own.
+    pace: float
 
 
 def run(argv: Sequence[str], env: dict[str, str], stdout: int | IO = subprocess.DEVNULL,
@@ -109,8 +112,11 @@ def run_checked(entry: Entry, wrapper: Sequence[str], env: dict[str, str]) -> tu
 
 
 def measure_run(entry: Entry, allocator: str) -> Usage:
-    # A child's peak starts at its parent's, so the parent is time(1) and not this large process.
-    with tempfile.NamedTemporaryFile("r") as peak_kib:
+    # A child's peak starts at its parent's, so the parent is not this large process.
+    with tempfile.NamedTemporaryFile("r") as figures:
         settings = [f"{name}={value}" for name, value in environment(entry, allocator).items()]
-        wrapper = ["time", "--quiet", "--format=%M", f"--output={peak_kib.name}", "env", *settings]
-        return Usage(*run_checked(entry, wrapper, BASE_ENV), int(peak_kib.read()) * 1024)
+        # On one CPU, it is known whose pace matters.
+        pinned = [] if entry.threaded else ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+        seconds = run_checked(entry, [*pinned, PACED, figures.name, "env", *settings], BASE_ENV)
+        peak_bytes, pace = figures.read().split()
+        return Usage(*seconds, int(peak_bytes), float(pace))

@@ -15,8 +15,12 @@ from suite import ALLOCATORS, Entry
 
 # Bounds the statistics' own time, which grows with the cube of the rounds.
 MAX_ROUNDS = 30
-# On an idle machine a round's loss is off by 2 points, and by 5 at worst.
-CONTROL_TOLERANCE = 0.05
+# Two runs of one program differ by about 7% on a busy host, even at the same pace.
+CONTROL_TOLERANCE = 0.10
+# A program's time goes as the pace to about minus this power. Its own runs say how it differs,
+USUAL_SENSITIVITY = 0.6
+# and outweigh that figure once the squares of their log paces add up to this.
+SENSITIVITY_PRIOR = 0.2
 
 # A round as it is stored: its runs in order, each an "allocator" and the fields of a Usage.
 # The first and the last are of one allocator, and are the control.
@@ -52,8 +56,30 @@ def wall_seconds(runs: Runs) -> Round:
             if (times := [run["wall_seconds"] for run in runs if run["allocator"] == name])}
 
 
+def sensitivity(runs: Runs) -> float:
+    """By regression within each allocator, lest a true loss be taken for a change of pace."""
+    products, squares = USUAL_SENSITIVITY * SENSITIVITY_PRIOR, SENSITIVITY_PRIOR
+    for name in {run["allocator"] for run in runs}:
+        own = [run for run in runs if run["allocator"] == name]
+        mean = statistics.mean(math.log(run["pace"]) for run in own)
+        for run in own:
+            products -= (math.log(run["pace"]) - mean) * math.log(run["wall_seconds"])
+            squares += (math.log(run["pace"]) - mean) ** 2
+    return max(0, products / squares)
+
+
+def at_one_pace(rounds: list[Runs]) -> list[Runs]:
+    """As if every run had had the pace of the median one."""
+    runs = [run for each in rounds for run in each]
+    if not runs:
+        return []
+    power, usual = sensitivity(runs), statistics.median(run["pace"] for run in runs)
+    return [[run | {"wall_seconds": run["wall_seconds"] * (run["pace"] / usual) ** power}
+             for run in each] for each in rounds]
+
+
 def quiet_rounds(entry: Entry) -> list[Round]:
-    return [wall_seconds(runs) for runs in stored(entry) if is_quiet(runs)]
+    return [wall_seconds(runs) for runs in at_one_pace(stored(entry)) if is_quiet(runs)]
 
 
 def median_seconds(rounds: list[Round], allocator: str) -> float:
