@@ -359,6 +359,14 @@ TEST(zeroing_a_large_new_block_is_never_called_fine)
 	assert_int_equal(judge(&profile).doubt, DOUBT_TOO_WIDE);
 }
 
+TEST(a_loss_that_rests_on_unwatched_time_convicts_nobody)
+{
+	struct profile profile = one_thread(churn(0, 1000));
+
+	profile.run.rows->unwatched_ns = 600 * MS;
+	assert_int_equal(judge(&profile).doubt, DOUBT_MISSED);
+}
+
 TEST(a_short_run_is_unknown)
 {
 	struct profile profile = one_thread(churn(0, 20));
@@ -444,6 +452,7 @@ int main(void)
 		cmocka_unit_test(the_agents_time_is_left_out),
 		cmocka_unit_test(a_program_that_may_be_paced_from_outside_is_not_accused),
 		cmocka_unit_test(zeroing_a_large_new_block_is_never_called_fine),
+		cmocka_unit_test(a_loss_that_rests_on_unwatched_time_convicts_nobody),
 		cmocka_unit_test(a_short_run_is_unknown),
 		cmocka_unit_test(calls_that_cannot_be_seen_are_never_fine),
 		cmocka_unit_test(their_range_admits_all_the_time_in_the_kernel),

@@ -8,29 +8,29 @@
 #define MODEL_COEFFICIENTS_H
 
 /* How long each kind of miss holds a thread up, where a load of a new line counts 1. */
-#define STORE_COST 0.1
-#define WARM_LINE_COST 0.3
-#define PREFETCHED_COST 0.03
-#define CONFLICT_COST 0.15
+#define STORE_COST 0.10
+#define WARM_LINE_COST 0.29
+#define PREFETCHED_COST 0.056
+#define CONFLICT_COST 0.13
 #define DEEP_CONFLICT_COST 1.0
-#define PAGE_COST 3.0
-#define WARM_PAGE_COST 0.3
+#define PAGE_COST 4.1
+#define WARM_PAGE_COST 0.30
 #define NEXT_PAGE_COST 1.5
-#define PAGE_AGAIN_COST 0.04
+#define PAGE_AGAIN_COST 0.040
 /* That unit, in instructions, in the median program. A run's timer samples overrule it. */
-#define USUAL_MISS_INSTRUCTIONS 60.0
+#define USUAL_MISS_INSTRUCTIONS 86.4
 
 /* What the best allocator's call costs, in rounds of the agent's fixed loop. */
-#define STEP_COST 1.8
+#define STEP_COST 1.4
 /* What it adds to an allocation if the block was freed long ago, and if it is new. */
-#define REFILL_COST 2.0
-#define CARVE_COST 4.0
+#define REFILL_COST 1.8
+#define CARVE_COST 5.1
 /* What a call for a cold block adds, in loads at random from the heap. Several overlap. */
-#define COLD_CALL_COST 0.15
+#define COLD_CALL_COST 0.33
 /* The program's code evicts the allocator's, which then costs this share of the program's time. */
-#define EVICTION_SHARE 0.008
+#define EVICTION_SHARE 0.0086
 /* A call's wait for the block that it returns: the share that any allocator would have. */
-#define BLOCK_STALL_SHARE 0.6
+#define BLOCK_STALL_SHARE 0.72
 /* A real program's page fault, in those of the calibration, whose pages were in use just before. */
 #define REAL_FAULT_COST 1.2
 /* The best allocator's heap has this many pages for each that the program asked for. */
@@ -43,7 +43,7 @@
  * The standard deviation of the estimate's error: the part that any run has, and the part that goes
  * as lost * (1 - lost).
  */
-#define LEAST_ERROR 0.015
-#define RELATIVE_ERROR 0.35
+#define LEAST_ERROR 0.010
+#define RELATIVE_ERROR 0.62
 
 #endif

@@ -90,7 +90,7 @@ static double finding_ns(const struct accounts *accounts, const struct call_row 
 
 	if (calls->size_class > size_class_of(THREAD_CACHED_BYTES))
 		ns += nr_large_searches(calls) * accounts->costs->shared_call_ns;
-	return ns + cold_ns(accounts, calls) +
+	return ns +
 	       EVICTION_SHARE * (double)calls->count *
 		       fmin(ratio(thread->own_ns, (double)thread->total.calls), FULLY_EVICTED_NS);
 }
@@ -137,10 +137,11 @@ double baseline_ns(const struct accounts *accounts, const struct call_row *calls
 		fmax(thread->on_cpu, ratio(thread->code_ns, (double)thread->total.inside_ns));
 
 	/*
-	 * The best allocator's calls differ from this by a third, from program to program. Bytes
-	 * that were never zeroed or copied, thanks to new pages, excuse no other call.
+	 * The best allocator's calls differ from this by a third, from program to program. Misses
+	 * that never came, and bytes that were never zeroed or copied, excuse no other call.
 	 */
 	return finding_ns(accounts, calls) * BY_SCENARIO(accounts, 1.35, 1, 0.75) +
 	       transfer_ns(accounts, calls) +
-	       fmin(observed_ns, bulk_ns(accounts, calls) * BY_SCENARIO(accounts, 4, 2, 1));
+	       fmin(observed_ns, cold_ns(accounts, calls) * BY_SCENARIO(accounts, 1.35, 1, 0.75) +
+					 bulk_ns(accounts, calls) * BY_SCENARIO(accounts, 4, 2, 1));
 }

@@ -128,6 +128,9 @@ void analyse(const struct profile *profile, struct findings *findings)
 	findings->growth_share = growth_share(&likeliest->accounts);
 	choose_subjects(&likeliest->accounts, &outcomes[SCENARIO_MID], findings);
 	findings->missed = find_missed(findings);
+	/* What was seen of a run is stretched over the time for which the recorder did not run. */
+	findings->lost.low = fmax(
+		0, findings->lost.low - ratio(findings->missed.unwatched_ns, findings->wall_ns));
 	findings->has_estimate = findings->subject && run->wall_ns >= MIN_WALL_NS;
 	find_accesses(likeliest, findings);
 	findings->doubt = doubt_about(findings, &findings->lost);
