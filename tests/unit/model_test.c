@@ -120,6 +120,15 @@ TEST(system_calls_inside_calls_are_lost)
 		     CAUSE_SYSCALLS, 0.3);
 }
 
+TEST(those_that_grow_a_block_in_place_convict_nobody)
+{
+	struct profile profile =
+		one_thread((struct stretch){ 0, 1000, .active = 1, .in_syscalls = 0.2 });
+
+	profile.processes.rows->peak_live_bytes = profile.calls.rows->grown_bytes = 400 << 20;
+	assert_int_equal(judge(&profile).verdict, VERDICT_UNKNOWN);
+}
+
 TEST(without_a_timer_they_count_as_slow_calls)
 {
 	struct profile profile =
@@ -429,6 +438,7 @@ int main(void)
 		cmocka_unit_test(copying_that_polls_undercount_is_still_excused),
 		cmocka_unit_test(sleep_inside_calls_is_lock_wait),
 		cmocka_unit_test(system_calls_inside_calls_are_lost),
+		cmocka_unit_test(those_that_grow_a_block_in_place_convict_nobody),
 		cmocka_unit_test(without_a_timer_they_count_as_slow_calls),
 		cmocka_unit_test(faults_past_the_peak_on_the_heap_are_lost),
 		cmocka_unit_test(faults_in_the_programs_own_mappings_are_not),
