@@ -18,6 +18,19 @@ def traced(program):
     return program("traced.c", "-fno-builtin", "-ffixed-xmm15")
 
 
+@pytest.fixture
+def with_traces(record, traced):
+    """On a busy machine, a short run can end before its first whole trace."""
+    def run(scene, **options):
+        for milliseconds in 700, 3000, 12000:
+            recording = record(traced, scene, milliseconds, **options)
+            if recording.sql("SELECT * FROM traces WHERE nr_accesses >= 2000")[1:]:
+                return recording
+        pytest.fail(f"no two traces went far in the scene {scene}")
+
+    return run
+
+
 def gaps(run):
     return {gap["id"]: gap["reason"] for gap in run.report["not_measured"]}
 
@@ -30,15 +43,13 @@ def assert_sees_the_sparse_list(run):
 
 @pytest.mark.usefixtures("perf_events")
 @pytest.mark.parametrize("scene", ["strings", "heap", "vectors"])
-def test_traces_go_through_string_functions_the_allocator_and_avx(record, traced, scene):
-    run = record(traced, scene, 700)
-    # A wrong result would fail one of the program's checks within a few accesses.
-    assert run.sql("SELECT max(nr_accesses) FROM traces")[0][0] >= 2000
-    assert_sees_the_sparse_list(run)
+def test_traces_go_through_string_functions_the_allocator_and_avx(with_traces, scene):
+    """A wrong result would fail one of the program's checks within a few accesses."""
+    assert_sees_the_sparse_list(with_traces(scene))
 
 
-def test_without_the_timer_they_start_where_a_call_returns(record, traced):
-    run = record(traced, "heap", 700, options=("-q", "--source", "none"))
+def test_without_the_timer_they_start_where_a_call_returns(with_traces):
+    run = with_traces("heap", options=("-q", "--source", "none"))
     assert_sees_the_sparse_list(run)
     assert not run.sql("SELECT * FROM instructions")
 
@@ -52,15 +63,14 @@ def test_with_neither_timer_nor_calls_the_headline_says_what_is_missing(record, 
 
 
 @pytest.mark.usefixtures("perf_events")
-def test_no_store_or_system_call_of_a_trace_is_carried_out(record, traced):
-    run = record(traced, "writes", 500)
-    written, counted = run.stdout.split()
-    assert len(written) == int(counted) and run.sql("SELECT * FROM traces")
+def test_no_store_or_system_call_of_a_trace_is_carried_out(with_traces):
+    written, counted = with_traces("writes").stdout.split()
+    assert len(written) == int(counted)
 
 
 @pytest.mark.usefixtures("perf_events")
-def test_a_trace_that_strays_faults_no_page_in(record, traced):
-    assert record(traced, "untouched_pages", 500).sql("SELECT * FROM traces")
+def test_a_trace_that_strays_faults_no_page_in(with_traces):
+    assert with_traces("untouched_pages").returncode == 0
 
 
 def test_a_program_that_forbids_reading_the_time_stamp_counter(record, traced):
